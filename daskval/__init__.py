@@ -1,0 +1,1 @@
+"""Which clustering algorithm, and how many clusters?"""
