@@ -1,0 +1,147 @@
+"""k-means: the lowest distortion of 17 k-means++ restarts, refined on all rows. Under cosine, centres stay unit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels import lloyd, tiles
+from ..kernels.moments import cluster_sums
+from ..kernels.tiles import aligned
+from ..metrics import Metric
+from ..models import Block, Model, Step
+from ..points import Points
+from .base import Algorithm, no_matrix
+
+RESTARTS = 17
+RESTART_POINTS = 8192
+_SQUARED = Metric("sqeuclidean")
+
+
+class Solution(NamedTuple):
+    distortion: float
+    centres: np.ndarray
+    labels: np.ndarray
+    sums: np.ndarray  # About the first point.
+    mass: np.ndarray
+
+
+class Solver:
+    """k-means runs on one set of points."""
+
+    def __init__(self, points: Points) -> None:
+        self.values, self.weights = tiles.frozen(points.values), tiles.writable(points.weights)
+        self.panels = points.shared("panels", lambda: tiles.pack(points.values))
+        self.spherical = points.metric.spherical
+        self.padded, self.dtype = len(self.panels) * self.panels.shape[2], self.panels.dtype
+
+    def seeds(self, k: int, rng: np.random.Generator) -> np.ndarray:
+        n_trials, (n, d) = 2 + int(np.log(k)), self.values.shape
+        draws = rng.random((k, n_trials))
+        draws[1:].sort(axis=1)
+        scratch = np.empty((n_trials, d), self.dtype), aligned((n_trials, self.padded), self.dtype), np.empty(n)
+        centres = np.empty((k, d), self.dtype)
+        lloyd.seed_centres(self.values, self.panels, self.weights, draws, *scratch, centres)
+        return centres
+
+    def descend(self, centres: np.ndarray, tolerance: float) -> Solution:
+        centres, k = np.array(centres, self.dtype), len(centres)
+        tile, found = aligned((tiles.TILE_REFS, self.panels.shape[2]), self.dtype), aligned((2, 1, self.padded), self.dtype)
+        state = np.full(len(self.values), -1, self.dtype), np.zeros(centres.shape), np.zeros(k)
+        settings = self.spherical, tolerance, np.array([0, k]), tile, found[0], found[1]
+        return Solution(lloyd.iterate(self.values, self.panels, self.weights, *settings, *state, centres), centres, *state)
+
+    def _distances(self, solution: Solution) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's squared distance to its own centre, and to the next one."""
+        distances = tiles.tile(tiles.SQUARED, 1.0, self.panels, solution.centres)[:, : len(self.values)]
+        own = solution.labels.astype(np.intp), np.arange(len(self.values))
+        first, distances[own] = distances[own], np.inf
+        return first, distances.min(axis=0)
+
+    def relocate(self, best: Solution, rng: np.random.Generator) -> Solution:
+        """Move the centre that is missed least to where it is needed, while that helps.
+
+        No restart may have found every group, and then a larger k could look worse than a smaller one.
+        """
+        failures = 0
+        while failures < 3 and best.distortion > 0:
+            first, second = self._distances(best)
+            missed = np.bincount(best.labels.astype(np.intp), self.weights * (second - first), len(best.centres))
+            centres = best.centres.copy()
+            needed = np.argmax(self.weights * first / rng.exponential(size=len(first)))
+            centres[np.argsort(missed)[failures % len(missed)]] = self.values[needed]
+            trial = self.descend(centres, 1e-4)
+            best, failures = (trial, 0) if trial.distortion < best.distortion * (1 - 1e-4) else (best, failures + 1)
+        return best
+
+    def polish(self, best: Solution) -> Solution:
+        """Hartigan's moves, on unweighted points: they escape optima in which Lloyd's iterations stay."""
+        for _ in range(20):
+            first, second = self._distances(best)
+            smallest = max(best.mass.min(), 2)
+            doubtful = np.flatnonzero(second * (smallest - 1) < first * (smallest + 3))
+            if best.mass.min() < 1 or not lloyd.move_single_points(self.values, best.labels, doubtful, best.sums, best.mass):
+                break
+            best = self.descend(self.values[0] + best.sums / best.mass[:, None], 0.0)
+        return best
+
+
+@dataclass(frozen=True)
+class Refinement:
+    """One of Lloyd's iterations on all rows."""
+
+    centres: np.ndarray
+    spherical: bool
+    restarts: np.ndarray
+    passes_left: int = 2
+
+    def scan(self, block: Block) -> np.ndarray:
+        """Per cluster: the sums about its centre, the count and the distortion."""
+        (labels,), (distances,) = _SQUARED.nearest(block.values, [self.centres])
+        return cluster_sums(block.values, labels, distances, self.centres)
+
+    def advance(self, total: np.ndarray) -> Model | Step:
+        counts = total[:, -2:-1]
+        shift = total[:, :-2] / np.maximum(counts, 1)
+        centres = self.centres + shift
+        if self.spherical:
+            centres /= np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-300)
+        centres = centres.astype(self.centres.dtype)
+        if self.passes_left > 1 and (counts * shift**2).sum() > 1e-3 * total[:, -1].sum():
+            return replace(self, centres=centres, passes_left=self.passes_left - 1)
+        return Model.nearest(centres, True, restart_distortions=self.restarts)
+
+
+def best_of(points: Points, k: int, seed: int, restarts: int = RESTARTS) -> tuple[Solution, np.ndarray]:
+    """The best solution on the points, and every restart's distortion; the winner's is that after refinement."""
+    few = points.shared("restart points", lambda: points.thinned(RESTART_POINTS, 0))
+    solver, rng = Solver(few), np.random.default_rng(seed)
+    runs = [solver.descend(solver.seeds(k, rng), 1e-4) for _ in range(restarts)]
+    distortions = np.array([run.distortion for run in runs])
+    winner = int(distortions.argmin())
+    best = solver.relocate(runs[winner], rng)
+    solver = Solver(points)
+    best = solver.descend(best.centres, 0.0 if points.complete else 1e-5)
+    if points.complete and not solver.spherical:
+        best = solver.polish(best)
+    if few is points:
+        distortions[winner] = best.distortion
+    else:  # Priced on the thinned points, so put on the scale of all of them.
+        distortions *= best.distortion / distortions[winner] if distortions[winner] else 1
+    return best, distortions
+
+
+def _fit(points: Points, k: int, seed: int) -> Model | Step:
+    best, restarts = best_of(points, k, seed)
+    if points.complete:
+        return Model.nearest(best.centres, True, restart_distortions=restarts)
+    return Refinement(best.centres, points.metric.spherical, restarts)
+
+
+def has_centres(metric: Metric) -> bool:
+    return metric.euclidean or metric.spherical
+
+
+kmeans = Algorithm("kmeans", _fit, honours=has_centres, max_rows=None, memory=no_matrix, cost=0.5)

@@ -1,0 +1,187 @@
+"""Sums of distances to every cluster of many labellings, from one pass over the distances.
+
+Columns that agree under every labelling form a cell, and a distance is added once, to its cell. Similar labellings
+form a group with few cells of its own. A finished cell is added once per group, and a group's cell once per labelling.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .jit import kernel
+from .simd import add_into, lane_count, lane_sum, load, multiply_add, splat, widen
+from .tiles import TILE_REFS, aligned, fill_tile, writable
+
+GROUP_CELLS = 96
+
+
+class Cells(NamedTuple):
+    ends: np.ndarray  # (cells,) where each cell ends among the sorted columns
+    targets: np.ndarray  # (cells, groups) the group cell that holds it
+    links: np.ndarray  # (links, 2) a group cell, and a cluster that holds it
+    n_targets: int
+
+
+def common_cells(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An order of the columns of `labels` (labellings, n) that keeps equal ones together, and where each run ends."""
+    keys = np.zeros(labels.shape[1], np.int64)
+    for labelling in labels:
+        keys *= 0x2545F4914F6CDD1D  # Wraps around: a polynomial hash.
+        keys += labelling
+        keys ^= keys >> 29
+    order = np.argsort(keys, kind="stable")
+    return order, np.append(np.flatnonzero(np.diff(keys[order])) + 1, len(order))[: len(order)]
+
+
+def arrange(labels: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, Cells]:
+    """Sort columns into cells. Labelling l owns clusters offsets[l] to offsets[l + 1]; -1 is in none."""
+    order, ends = common_cells(labels)
+    of_cell = writable(labels[:, order[ends - 1]], np.int32)
+    targets = np.empty_like(of_cell)
+    links = np.empty((int(np.maximum(np.diff(offsets) + 1, GROUP_CELLS).sum()), 2), np.int32)
+    table = np.empty(max(GROUP_CELLS**2, int(np.diff(offsets).max()) + 1), np.int32)
+    trial, member = np.empty((2, len(ends)), np.int32)
+    n_groups, n_targets, n_links = _group(of_cell, writable(offsets), table, trial, member, targets, links)
+    return order, Cells(ends, writable(targets[:n_groups].T), links[:n_links], n_targets)
+
+
+@kernel
+def _group(
+    labels: np.ndarray,
+    offsets: np.ndarray,
+    table: np.ndarray,
+    trial: np.ndarray,
+    member: np.ndarray,
+    targets: np.ndarray,
+    links: np.ndarray,
+) -> tuple[int, int, int]:
+    """Add labellings to a group for as long as it keeps at most GROUP_CELLS cells."""
+    n_labellings, n_cells = labels.shape
+    group = n_targets = n_links = first = 0
+    while first < n_labellings:
+        current = targets[group]
+        for cell in range(n_cells):
+            current[cell] = 0
+        count, last = 1, first
+        while last < n_labellings:
+            span = offsets[last + 1] - offsets[last] + 1
+            if count * span > len(table):
+                break
+            for slot in range(count * span):
+                table[slot] = -1
+            finer = 0
+            for cell in range(n_cells):
+                slot = current[cell] * span + labels[last, cell] + 1
+                if table[slot] < 0:
+                    table[slot] = finer
+                    finer += 1
+                trial[cell] = table[slot]
+            if finer > GROUP_CELLS and last > first:
+                break
+            for cell in range(n_cells):
+                current[cell] = trial[cell]
+            count, last = finer, last + 1
+            if count > GROUP_CELLS:
+                break
+        for cell in range(n_cells):
+            member[current[cell]] = cell
+            current[cell] += n_targets
+        for labelling in range(first, last):
+            for target in range(count):
+                label = labels[labelling, member[target]]
+                if label >= 0:
+                    links[n_links, 0], links[n_links, 1] = n_targets + target, offsets[labelling] + label
+                    n_links += 1
+        group, n_targets, first = group + 1, n_targets + count, last
+    return group, n_targets, n_links
+
+
+def add_cluster_sums(
+    form: int,
+    parameter: float,
+    panels: np.ndarray,
+    refs: np.ndarray,
+    weights: np.ndarray,
+    cells: Cells,
+    sums: np.ndarray,
+    mirror_from: int = -1,
+) -> None:
+    """Add to sums[c, i] the weighted distances from packed row i to the sorted columns `refs` of cluster c.
+
+    With `mirror_from`, the rows are the columns from that position on, and `sums` has a place for every column.
+    Each pair is then computed once and added on both sides, which pays while few cells share a panel.
+    """
+    width = panels.shape[2]
+    _add_sums(
+        form,
+        parameter,
+        panels,
+        writable(refs, panels.dtype),
+        writable(weights, np.float64),
+        *map(writable, cells[:3]),
+        mirror_from,
+        aligned((TILE_REFS, width), panels.dtype),
+        aligned((cells.n_targets, width), np.float64),
+        aligned((width, width), panels.dtype),
+        np.zeros((len(cells.ends), len(refs)) if mirror_from >= 0 else (0, 0)),
+        sums,
+    )
+
+
+@kernel
+def _add_sums(
+    form: int,
+    parameter: float,
+    panels: np.ndarray,
+    refs: np.ndarray,
+    weights: np.ndarray,
+    ends: np.ndarray,
+    targets: np.ndarray,
+    links: np.ndarray,
+    mirror_from: int,
+    tile: np.ndarray,
+    partial: np.ndarray,
+    masks: np.ndarray,
+    mirrored: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    width, n_refs = lane_count(panels), len(refs)
+    zero = widen(splat(panels, 0))
+    for panel in range(len(panels)):
+        rows, place = panels[panel : panel + 1], max(mirror_from, 0) + panel * width
+        for target in range(len(partial)):
+            for lane in range(width):
+                partial[target, lane] = 0
+        begin = cell = n_masks = 0
+        if mirror_from >= 0:
+            begin = place
+            while ends[cell] <= begin:
+                cell += 1
+            covered = begin
+            while covered < min(begin + width, n_refs):
+                for lane in range(width):
+                    masks[n_masks, lane] = covered <= begin + lane < ends[cell + n_masks]
+                covered, n_masks = ends[cell + n_masks], n_masks + 1
+        own_cell, total = cell, zero
+        for start in range(begin, n_refs, TILE_REFS):
+            stop = min(start + TILE_REFS, n_refs)
+            fill_tile(form, parameter, rows, refs[start:stop], tile)
+            for j in range(start, stop):
+                total = multiply_add(widen(load(tile, (j - start) * width)), splat(zero, weights[j]), total)
+                if j + 1 == ends[cell]:
+                    for group in range(targets.shape[1]):
+                        add_into(partial, targets[cell, group] * width, total)
+                    cell, total = cell + 1, zero
+            for m in range(n_masks):
+                mask = load(masks, m * width)
+                for j in range(max(start, begin + width), stop):
+                    mirrored[own_cell + m, j] += lane_sum(load(tile, (j - start) * width) * mask)
+        for link in range(len(links)):
+            for lane in range(width):
+                sums[links[link, 1], place + lane] += partial[links[link, 0], lane]
+    for cell in range(len(mirrored)):
+        for link in range(len(links)):
+            for group in range(targets.shape[1]):
+                if targets[cell, group] == links[link, 0]:
+                    for j in range(n_refs):
+                        sums[links[link, 1], j] += mirrored[cell, j]
