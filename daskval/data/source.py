@@ -42,6 +42,16 @@ class Schema:
     carried: tuple[str, ...] = ()  # Text, categories and dates that the report describes.
     label_columns: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    # What `open_source(like=...)` needs in order to read new data in the same way.
+    origins: tuple[str, ...] = ()  # Per feature, its column in the input. A list column gives several features.
+    positions: tuple[int, ...] = ()  # Per feature, where that column stands.
+    n_columns: int = 0
+    has_names: bool = False
+    dates: tuple[str, ...] = ()  # Features that are seconds since 1970.
+    levels: tuple[tuple[str, ...], ...] = ()  # Per ordered category: the column's name, then its levels.
+    optional: tuple[str, ...] = ()  # Features that went unused, so new data need not have them.
+    # Set if only the data can tell whether the first feature counts the rows: the dtype of the others.
+    dtype_without_counter: str | None = None
 
 
 @dataclass(frozen=True)

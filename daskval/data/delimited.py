@@ -1,0 +1,147 @@
+"""How one delimited text file is written, and the parsing of a block of its rows."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from . import cells
+from .blocks import open_quote
+from .heading import Heading, find_heading
+from .layout import Layout, Place
+from .source import ReadOptions
+from .wording import BadInput, option
+
+_HEAD_ROWS = 100
+_SEPARATORS = (",", ";", "\t", "|", " ")
+_SPELLED_SEPARATORS = {"\\t": "\t", "tab": "\t", "\\s+": " ", "space": " ", "whitespace": " "}
+_REMARK = ("#", "```", "\x1a")
+_TOTAL = re.compile(rb'[\s,;|"]*((?:grand )?totals?|sum):?"?[\t,;|]', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Delimited:
+    sep: str  # A space stands for any run of spaces and tabs.
+    padded: bool  # A space may come between a separator and an opening quote.
+    heading: Heading
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.heading.names
+
+    @property
+    def field_starts(self) -> bytes:
+        return self.sep.encode() + b"\r\n" + (b" \t" if self.padded or self.sep == " " else b"")
+
+    def without_footer(self, block: bytes) -> tuple[bytes, list[str]]:
+        """A file's last block without the empty rows and the row of totals that spreadsheets leave."""
+        notes = []
+        content_end = len(block.rstrip(b" \t\r\n" + self.sep.encode()))
+        block = (
+            block[: content_end + len(re.split(rb"[\r\n]", block[content_end:], maxsplit=1)[0])] if content_end else b""
+        )
+        last_line = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
+        total = _TOTAL.match(block, last_line)
+        if total and last_line and total[1] not in block[:last_line]:
+            block = self.without_footer(block[:last_line])[0]
+            notes.append(f"Skipped the last row, which is marked {total[1].decode()!r}.")
+        return block, notes
+
+    def parse(self, block: bytes, place: Place, layout: Layout | None = None) -> pa.Table:
+        """UTF-8 rows as text columns, or with `layout`'s features as numbers if they are plainly written."""
+        if open_quote(block, len(block), self.field_starts) is not None:
+            raise BadInput(f"{place.name} has a quote that is never closed. Check whether the file was cut short.")
+        if self.sep == " ":
+            block = b"\n".join([b" ".join(line.split()) for line in block.splitlines()])
+        elif self.padded:
+            block = re.sub(re.escape(self.sep.encode()) + b' +"', self.sep.encode() + b'"', block)
+        numbers = [feature for feature in layout.features if feature.reading == "number"] if layout else []
+        if numbers:
+            decimal = numbers[0].decimal
+            try:
+                return self._read(block, place, [each.name for each in numbers if each.decimal == decimal], decimal)
+            except pa.ArrowInvalid:
+                pass  # As text, the cell can be respelled or reported.
+        return self._read(block, place, [], ".")
+
+    def _read(self, block: bytes, place: Place, numbers: Sequence[str], decimal: str) -> pa.Table:
+        ragged, skipped = [], []
+
+        def on_ragged(row: Any) -> str:
+            is_filler = not row.text.strip(" \t" + self.sep) or row.text.startswith(_REMARK)
+            (skipped if is_filler else ragged).append(row)
+            return "skip" if is_filler else "error"
+
+        types = dict.fromkeys(self.names, pa.string()) | dict.fromkeys(numbers, pa.float64())
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(block or b"\n"),
+                pyarrow.csv.ReadOptions(column_names=self.names, use_threads=False, block_size=len(block) + 2),
+                pyarrow.csv.ParseOptions(delimiter=self.sep, newlines_in_values=True, invalid_row_handler=on_ragged),
+                pyarrow.csv.ConvertOptions(column_types=types, null_values=cells.MISSING_NUMBER, decimal_point=decimal),
+            )
+        except pa.ArrowInvalid:
+            if not ragged:
+                raise
+            row = ragged[0]
+            raise BadInput(
+                f"{place.name}: {place.row(row.number - 1 - len(skipped))} has {row.actual_columns} fields instead of "
+                f"{row.expected_columns}: {row.text[:60]!r}. The file may be cut short, or a separator inside a value "
+                f"may lack quotes. If it was split wrongly, set {option('sep')} or {option('skip_rows')}."
+            ) from None
+        # Among numbers only, a row of bare separators may be a record with every value missing.
+        return _without_empty_rows(table) if self.heading.has_text else table
+
+
+def _without_empty_rows(table: pa.Table) -> pa.Table:
+    if any(column.null_count == 0 for column in table.columns if not cells.is_text(column.type)):
+        return table
+    filled = [pc.not_equal(column, "") if cells.is_text(column.type) else column.is_valid() for column in table.columns]
+    keep = reduce(pc.or_, filled)
+    return table if pc.all(keep).as_py() else table.filter(keep)
+
+
+def sniff(head: str, name: str, options: ReadOptions) -> tuple[Delimited, int]:
+    """How a file is written, judging by its first whole lines, and how many characters come before its data."""
+    lines = io.StringIO(head, newline="").readlines()
+    skipped = options.skip_rows or 0
+    sep = _SPELLED_SEPARATORS.get(options.sep or "", options.sep)
+    if lines[skipped:] and (hint := re.fullmatch(r'"?sep=(.)"?[,;\t]*[\r\n]*', lines[skipped])):
+        sep, skipped = sep or hint[1], skipped + 1
+    body = lines[skipped:]
+    if not any(line.strip(' \t\r\n,;|"') for line in body[:_HEAD_ROWS]):
+        raise BadInput(f"{name} has no rows of data.")
+    sep = sep or _separator(body)
+    if len(sep) != 1 or not sep.isascii() or sep in '"\r\n':
+        raise BadInput(f"{option('sep')} must be one character, 'tab' or 'whitespace', not {sep!r}.")
+    split = (" ".join(line.split()) for line in body) if sep == " " else body
+    reader = csv.reader((line[: 2**22] for line in split), delimiter=sep, skipinitialspace=True)
+    rows, lines_before = [], [0]
+    try:
+        for row in islice(reader, _HEAD_ROWS):
+            rows.append(row)
+            lines_before.append(reader.line_num)
+    except csv.Error:  # A field is longer than this module takes. The rows before it will do.
+        if not rows:
+            raise
+    heading = find_heading(rows, options)
+    padded = sep != " " and bool(re.search(re.escape(sep) + ' +"[^"]', head)) and sep + '"' not in head
+    return Delimited(sep, padded, heading), sum(map(len, lines[: skipped + lines_before[heading.first_data_row]]))
+
+
+def _separator(lines: Sequence[str]) -> str:
+    from clevercsv import Detector
+
+    sample = "\n".join([line.strip(" \r\n") for line in lines[:_HEAD_ROWS] if line.strip()][:30])
+    dialect = Detector().detect(re.sub(" +", " ", sample), delimiters=list(_SEPARATORS))
+    return (dialect and dialect.delimiter) or ","
