@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from . import cells
 from .layout import Feature, Layout, Place, rows_per_batch
-from .names import resolve
+from .names import resolve, unique_names
 from .roles import for_new_data, matching_positions
 from .source import Part, ReadOptions, Rows, Schema, Source
 from .wording import BadInput
@@ -39,16 +39,15 @@ class Selection:
         return Rows(np.ascontiguousarray(block, self.dtype), carried)
 
     def _parsed(self, block: np.ndarray, first_row: int) -> np.ndarray:
-        names = [str(at) for at in range(block.shape[1])]
+        names = unique_names(self.positions or range(block.shape[1]))
         table = pa.table([cells.from_objects(column) for column in block.T], names)
-        shown = names if self.positions is None else [str(at) for at in self.positions]
-        layout = Layout(tuple(Feature(name, "number") for name in shown), pa.schema([]), self.dtype)
-        return layout.matrix(layout.numbers(table.rename_columns(shown), Place(self.name, first_row)))
+        layout = Layout(tuple(Feature(name, "number") for name in names), pa.schema([]), self.dtype)
+        return layout.matrix(layout.numbers(table, Place(self.name, first_row)))
 
 
 def _dense(block: Any) -> np.ndarray:
     if np.ma.isMaskedArray(block):
-        block = block.astype(np.result_type(block.dtype, np.float32)).filled(np.nan)
+        block = np.ma.filled(block.astype(np.result_type(block.dtype, np.float32)), np.nan)
     block = np.asarray(block.todense() if hasattr(block, "todense") else block)
     return block[:, None] if block.ndim == 1 else block
 
@@ -125,7 +124,7 @@ def dask_array_source(array: Any, options: ReadOptions, like: Schema | None) -> 
 
 
 def _chunk_batches(selection: Selection, index: int, *chunks: Any) -> Iterator[Rows]:
-    selection = Selection(f"chunk {index} of {selection.name}", selection.dtype, selection.positions, selection.extra)
+    selection = replace(selection, name=f"chunk {index} of {selection.name}")
     chunks = tuple(chunk.tocsr() if hasattr(chunk, "tocsr") else chunk for chunk in chunks)
     step = rows_per_batch(8 * sum(int(np.prod(chunk.shape[1:])) for chunk in chunks))
     for start in range(0, chunks[0].shape[0], step):

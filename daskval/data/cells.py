@@ -14,11 +14,10 @@ MISSING = ("", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "Null",
 MISSING_NUMBER = (*MISSING, "None", "none", ".")  # Among words, these could be real values.
 
 _ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?$"
-_SPACES = r" \x{a0}\x{202f}\x{2009}"
-_GROUPING = {".": rf"[,'\x{{2019}}{_SPACES}]", ",": rf"[.'\x{{2019}}{_SPACES}]"}
+_GROUPING = {".": r"[,' \x{2019}]", ",": r"[.' \x{2019}]"}
 _RESPELLINGS = (
     (r"\x{2212}", "-"),
-    (rf"[{_SPACES}]*[$€£¥%][{_SPACES}]*", ""),
+    (r" *[$€£¥%] *", ""),
     (r"^\((.+)\)$", r"-\1"),
     (r"^(.+)-$", r"-\1"),
 )
@@ -54,11 +53,13 @@ def from_objects(values: Any) -> Any:
         return pa.array([None if gap else str(value) for value, gap in zip(values, absent, strict=True)], pa.string())
 
 
+def nan_as_null(column: Any) -> Any:
+    return pc.if_else(pc.is_nan(column), None, column) if pa.types.is_floating(column.type) else column
+
+
 def as_text(column: Any, missing: Sequence[str] = MISSING) -> Any:
     """Trimmed strings, with null for every spelling of a missing value."""
-    if pa.types.is_floating(column.type):
-        column = pc.if_else(pc.is_nan(column), None, column)
-    text = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    text = pc.utf8_trim_whitespace(nan_as_null(column).cast(pa.string()))
     return pc.if_else(pc.is_in(text, pa.array(missing)), None, text)
 
 
@@ -91,8 +92,7 @@ def _content_of_text(text: Any) -> str:
         return "boolean"
     if pc.all(pc.match_substring_regex(text, _ISO_DATE)).as_py():
         return "date"
-    tidy = _respelled(text)
-    return "number" if _nearly_all(text, pc.or_(_fits(tidy, "."), _fits(tidy, ","))) else "text"
+    return "number" if _nearly_all(text, pa.array(looks_numeric(text))) else "text"
 
 
 def _nearly_all(text: Any, fits: Any) -> bool:
@@ -111,6 +111,8 @@ def _plain_numbers(text: Any) -> Any:
 
 
 def _respelled(text: Any) -> Any:
+    """Numbers as people type them, respelled: full-width digits, currencies, percentages and negatives."""
+    text = pc.utf8_normalize(text, "NFKC")
     for pattern, replacement in _RESPELLINGS:
         text = pc.replace_substring_regex(text, pattern, replacement)
     return text
@@ -134,6 +136,11 @@ def decimal_evidence(column: Any) -> tuple[str | None, str | None]:
     marked = text.filter(pc.match_substring_regex(text, "[.,]"))[:1000]
     if not len(marked):
         return None, None
+    if (
+        _plain_numbers(marked) is not None
+        and pc.any(pc.match_substring_regex(marked, r"^-?0\.|\.\d{4}|\.\d?\d?$")).as_py()
+    ):
+        return ".", None
     tidy = _respelled(marked)
     point, comma = _fits(tidy, "."), _fits(tidy, ",")
     lead = pc.sum(point).as_py() - pc.sum(comma).as_py()

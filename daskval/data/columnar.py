@@ -25,6 +25,7 @@ from .wording import BadInput
 GIANT_GROUP_BYTES = 160 * 2**20
 _STRIPE_BYTES = 96 * 2**20
 _COLUMNS_AT_ONCE = 32  # Each open column holds a page and a dictionary, of up to 1 MB each.
+_SAMPLE_CELLS = 2**22
 _DECODED_BYTES = 2 * 2**20
 
 
@@ -150,12 +151,12 @@ def _sample(name: str, groups: Sequence[Group]) -> Sample:
     with groups[0].open() as reader:
         stored = reader.schema
     names = list(dict.fromkeys([*unique_names(stored.names), *groups[0].partition_keys]))
-    wanted = min(SAMPLE_ROWS, sum(group.n_rows for group in groups))
+    wanted = min(SAMPLE_ROWS, max(100, _SAMPLE_CELLS // len(names)), sum(group.n_rows for group in groups))
     pieces: list[pa.Table] = []
     for group in groups:
         if (count := min(group.n_rows, wanted - sum(map(len, pieces)))) == 0:
             break
-        columns = {}
+        columns: dict[str, Any] = {}
         with group.open() as reader:
             for first in range(0, len(names), _COLUMNS_AT_ONCE):
                 # Lists can be long, and a few of them show their length.

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import islice
+from itertools import takewhile
 from typing import Any
 
 import pyarrow as pa
@@ -19,11 +18,10 @@ from . import cells
 from .blocks import open_quote
 from .heading import Heading, find_heading
 from .layout import Layout, Place
+from .separators import HEAD_ROWS, find_separator, first_rows, usual_width
 from .source import ReadOptions
 from .wording import BadInput, option
 
-_HEAD_ROWS = 100
-_SEPARATORS = (",", ";", "\t", "|", " ")
 _SPELLED_SEPARATORS = {"\\t": "\t", "tab": "\t", "\\s+": " ", "space": " ", "whitespace": " "}
 _REMARK = ("#", "```", "\x1a")
 _TOTAL = re.compile(rb'[\s,;|"]*((?:grand )?totals?|sum):?"?[\t,;|]', re.IGNORECASE)
@@ -75,7 +73,8 @@ class Delimited:
         return self._read(block, place, [], ".")
 
     def _read(self, block: bytes, place: Place, numbers: Sequence[str], decimal: str) -> pa.Table:
-        ragged, skipped = [], []
+        ragged: list[Any] = []
+        skipped: list[Any] = []
 
         def on_ragged(row: Any) -> str:
             is_filler = not row.text.strip(" \t" + self.sep) or row.text.startswith(_REMARK)
@@ -118,30 +117,32 @@ def sniff(head: str, name: str, options: ReadOptions) -> tuple[Delimited, int]:
     sep = _SPELLED_SEPARATORS.get(options.sep or "", options.sep)
     if lines[skipped:] and (hint := re.fullmatch(r'"?sep=(.)"?[,;\t]*[\r\n]*', lines[skipped])):
         sep, skipped = sep or hint[1], skipped + 1
+    remarks = len(list(takewhile(lambda line: line.startswith(("# ", "##", "#\n", "#\r")), lines[skipped:])))
+    skipped += max(0, remarks - 1)  # The last one may be the header.
     body = lines[skipped:]
-    if not any(line.strip(' \t\r\n,;|"') for line in body[:_HEAD_ROWS]):
+    if not any(line.strip(' \t\r\n,;|"') for line in body[:HEAD_ROWS]):
         raise BadInput(f"{name} has no rows of data.")
-    sep = sep or _separator(body)
+    guessed = not sep
+    sep = sep or find_separator(body, options.decimal) or "\t"
     if len(sep) != 1 or not sep.isascii() or sep in '"\r\n':
         raise BadInput(f"{option('sep')} must be one character, 'tab' or 'whitespace', not {sep!r}.")
-    split = (" ".join(line.split()) for line in body) if sep == " " else body
-    reader = csv.reader((line[: 2**22] for line in split), delimiter=sep, skipinitialspace=True)
-    rows, lines_before = [], [0]
-    try:
-        for row in islice(reader, _HEAD_ROWS):
-            rows.append(row)
-            lines_before.append(reader.line_num)
-    except csv.Error:  # A field is longer than this module takes. The rows before it will do.
-        if not rows:
-            raise
+    rows, lines_before = first_rows(body, sep)
+    if not usual_width(rows):
+        raise BadInput(f"{name} does not begin with rows of a table. Check for a quote that is never closed.")
     heading = find_heading(rows, options)
+    if guessed and sep == "," and not heading.has_names and options.decimal is None:
+        _refuse_lone_decimal_commas(rows, heading.first_data_row, name)
     padded = sep != " " and bool(re.search(re.escape(sep) + ' +"[^"]', head)) and sep + '"' not in head
     return Delimited(sep, padded, heading), sum(map(len, lines[: skipped + lines_before[heading.first_data_row]]))
 
 
-def _separator(lines: Sequence[str]) -> str:
-    from clevercsv import Detector
-
-    sample = "\n".join([line.strip(" \r\n") for line in lines[:_HEAD_ROWS] if line.strip()][:30])
-    dialect = Detector().detect(re.sub(" +", " ", sample), delimiters=list(_SEPARATORS))
-    return (dialect and dialect.delimiter) or ","
+def _refuse_lone_decimal_commas(rows: Sequence[Sequence[str]], first_data_row: int, name: str) -> None:
+    lines = [",".join(row) for row in rows[first_data_row:] if len(row) > 1]
+    has_one_name = first_data_row > 0 and len(rows[first_data_row - 1]) == 1
+    if all(re.fullmatch(r"-?\d+,\d+", line) for line in lines) and (
+        has_one_name or re.search(r",0\d", " ".join(lines))
+    ):
+        raise BadInput(
+            f"{name}: {lines[0]!r} could be two columns, or one with a decimal comma. "
+            f"Set {option('sep')} to ',' for the former, or {option('decimal')} to ',' for the latter."
+        )

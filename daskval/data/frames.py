@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,7 +13,7 @@ import pyarrow as pa
 from . import cells
 from .arrays import Selection, array_windows
 from .layout import Feature, Layout, Place
-from .names import unique_names
+from .names import is_id_name, unique_names
 from .roles import SAMPLE_ROWS, Sample, assign_roles
 from .source import Part, ReadOptions, Rows, Schema, Source
 from .tables import table_source
@@ -41,16 +40,9 @@ def dask_frame_source(frame: Any, options: ReadOptions, like: Schema | None) -> 
     for at, dtype in enumerate(meta.dtypes):
         if isinstance(dtype, pd.CategoricalDtype) and UNKNOWN_CATEGORIES in dtype.categories:
             meta.isetitem(at, meta.iloc[:, at].cat.set_categories(pd.Index([], dtype=str)))
+        elif pd.api.types.is_object_dtype(dtype):  # It shows no type until it has rows.
+            meta.isetitem(at, meta.iloc[:, at].astype("string"))
     sample = _sample("the Dask frame", meta, "types")
-    # An object column shows no type until it has rows.
-    types = [
-        pa.field(field.name, pa.string()) if pa.types.is_null(field.type) else field for field in sample.table.schema
-    ]
-    columns = [
-        column.cast(field.type) if column.type != field.type else column
-        for column, field in zip(sample.table.columns, types, strict=True)
-    ]
-    sample = replace(sample, table=pa.table(columns, sample.table.column_names))
     schema, layout = assign_roles(sample, options, like)
 
     presumed_text = []
@@ -59,6 +51,7 @@ def dask_frame_source(frame: Any, options: ReadOptions, like: Schema | None) -> 
             *schema.carried,
             *(feature.name for feature in layout.features if feature.reading == "category"),
         ]
+        presumed_text = [name for name in presumed_text if not is_id_name(name) and name not in sample.index]
     names = sample.table.column_names
     if frame.columns.is_unique and frame.columns.nlevels == 1:
         needed = set(layout.names())
@@ -89,10 +82,11 @@ def _refuse_numbers_as_text(table: pa.Table, place: Place, mixed: bool) -> None:
     if content == "number":
         decimal = cells.decimal_evidence(first)[0] or "."
         Layout((Feature(name, "number", decimal=decimal),), pa.schema([]), "float64").numbers(table, place)
-    if content in ("number", "boolean") or (mixed and content == "date"):
+    if content in ("number", "boolean") or (mixed and content == "date") or pa.types.is_nested(first.type):
         raise BadInput(
-            f"Column {name!r} of the Dask frame is declared as text but holds {content}s. Give it that type "
-            f"(astype, or dtype= and na_values= when reading), make it a category, or leave it out with {option('exclude')}."
+            f"Column {name!r} of the Dask frame is declared as text but holds {content} values. Give it that type "
+            "(astype, or dtype= and na_values= when reading), pass the file's path instead of a frame, "
+            f"or leave the column out with {option('exclude')}."
         )
 
 

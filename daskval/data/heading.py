@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
 
 from . import cells
 from .names import unique_names
+from .separators import usual_width
 from .source import ReadOptions
 from .wording import option
 
@@ -28,17 +30,17 @@ class _Grid:
     """The first rows, cut or padded to the table's width, with each cell classed as a number, a word or neither."""
 
     def __init__(self, rows: Sequence[Sequence[str]]) -> None:
-        lengths = Counter(len(row) for row in rows if any(map(str.strip, row)))
-        self.width = width = max(lengths, key=lambda length: (lengths[length] * min(length, 2), length))
+        self.width = width = usual_width(rows)
         self.cells = [self._fitted([cell.strip() for cell in row]) for row in rows]
         text = cells.as_text(pa.array([cell for row in self.cells for cell in row], pa.string()), cells.MISSING_NUMBER)
-        self.filled = np.array([[bool(cell) for cell in row] for row in self.cells])
+        self.filled: np.ndarray = np.array([[bool(cell) for cell in row] for row in self.cells])
         self.numbers = cells.looks_numeric(text).reshape(-1, width)
         self.words = np.asarray(text.is_valid()).reshape(-1, width) & ~self.numbers
         self.whole = np.array([len(row) == width for row in rows])
-        self.body = body = np.flatnonzero(self.whole & self.filled.any(axis=1))[lengths[width] // 2 :]
+        regular = np.flatnonzero(self.whole & self.filled.any(axis=1))
+        self.body = body = regular[len(regular) // 2 :]
         self.numeric = self.numbers[body].sum(axis=0) > self.words[body].sum(axis=0)
-        self.used = self.filled[body].any(axis=0)
+        self.used = np.asarray(self.filled[body].any(axis=0))
         if not self.used[-1]:
             return
         for at, row in enumerate(rows):  # R leaves the column of row names out of the header.
@@ -57,7 +59,8 @@ def find_heading(rows: Sequence[Sequence[str]], options: ReadOptions) -> Heading
     """`rows` begin after any that the user asked to skip, and at least one has content."""
     grid = _Grid(rows)
     top, has_names = _top_row(grid)
-    if options.skip_rows is not None and (top := int(grid.filled.any(axis=1).argmax())) >= 0:
+    if options.skip_rows is not None:
+        top = int(grid.filled.any(axis=1).argmax())
         has_names = _names_columns(grid, top)
     if options.header is not None:
         has_names = options.header
@@ -92,34 +95,33 @@ def _top_row(grid: _Grid) -> tuple[int, bool]:
         # Among equals, the first of the last unbroken run: titles stand apart, and units follow the names.
         distinct = {at: len(set(grid.cells[at]) - {""}) for at in headers}
         best = [at for at in headers if distinct[at] == max(distinct.values())]
-        return max(at for at in best if at - 1 not in best or grid.width == 1), True
+        return max(at for at in best if at - 1 not in best), True
     top = int(np.argmax(grid.whole & ((numbers > 0) | (filled == grid.width))))
     return top, _names_columns(grid, top)
 
 
 def _names_columns(grid: _Grid, at: int) -> bool:
-    if not grid.numeric.any() or grid.words[at, grid.numeric].any():
+    words = grid.words[at] & grid.numeric
+    if not grid.numeric.any() or words[0] or words.sum() >= max(1, grid.numbers[at].sum()):
         return True
-    # Names can be numbers: positions, years or wavelengths. They rise in even steps, which data seldom does.
     others = [row for row in grid.body if row != at]
-    return _rises_evenly(grid, at) and not any(_rises_evenly(grid, row) for row in others[:20])
+    return _is_series(grid, at) and not any(_is_series(grid, row) for row in others[:20])
 
 
-def _rises_evenly(grid: _Grid, at: int) -> bool:
-    labels = [cell for cell, is_number in zip(grid.cells[at], grid.numbers[at], strict=True) if is_number]
-    if not labels or not all(label.isascii() and label.isdigit() for label in labels):
+def _is_series(grid: _Grid, at: int) -> bool:
+    """Names can be numbers: positions, years or wavelengths. They rise in a way that data seldom does."""
+    labels = list(compress(grid.cells[at], grid.numbers[at]))
+    if not labels or not all(re.fullmatch(r"[0-9]+(\.[0-9]+)?", label) for label in labels):
         return False
     steps = set(np.diff([float(label) for label in labels]))
-    if all(
-        cell.isdigit() or not numeric
-        for row in grid.body
-        for cell, numeric in zip(grid.cells[row], grid.numeric, strict=True)
-    ):
-        # Among whole numbers it takes more to stand out.
-        return len(labels) >= 3 and steps == {1} and (labels[0] == "0" or 1800 < int(labels[0]) < 2200)
-    if len(labels) < 3:
-        return steps <= {1} and (labels[0] == "0" or (len(labels) == 2 and 1800 < int(labels[0]) < 2200))
-    return len(steps) == 1 and steps.pop() > 0
+    if len(labels) >= 12 and min(steps) > 0:
+        return True
+    if not all(map(str.isdigit, labels)):
+        return False
+    counts = steps <= {1} and (labels[0] == "0" or (len(labels) > 1 and 1800 < int(labels[0]) < 2200))
+    if all(cell.isdigit() for row in grid.body for cell in compress(grid.cells[row], grid.numbers[row])):
+        return counts and len(labels) >= 3  # Among whole numbers it takes more to stand out.
+    return counts or (len(labels) >= 3 and len(steps) == 1 and min(steps) > 0)
 
 
 def _is_units(grid: _Grid, at: int) -> bool:

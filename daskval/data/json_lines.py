@@ -45,7 +45,7 @@ class JsonLines:
 
 
 def _parse_any(block: bytes, place: Place, names: Sequence[str] | None) -> pa.Table:
-    """Slower than Arrow's reader, but it takes keys whose type varies, and keeps long integers and dates as written."""
+    """Slower than Arrow, but it takes keys whose type varies, and keeps long integers and dates as written."""
     records: list[dict[str, object]] = []
     for line in filter(bytes.strip, block.splitlines()):
         try:
@@ -53,8 +53,9 @@ def _parse_any(block: bytes, place: Place, names: Sequence[str] | None) -> pa.Ta
         except ValueError:
             record = None
         if not isinstance(record, dict):
+            shown = line[:60].decode(errors="replace")
             raise BadInput(
-                f"{place.name}: {place.row(len(records))} is not a JSON object: {line[:60].decode(errors='replace')!r}. "
+                f"{place.name}: {place.row(len(records))} is not a JSON object: {shown!r}. "
                 "JSON Lines has one whole object on each line. Check whether the file was cut short."
             )
         records.append(record)

@@ -101,7 +101,7 @@ class Layout:
         if not self.extra.names:
             return None
         columns = [cells.as_text(table[name]) if name in self.tidied else table[name] for name in self.extra.names]
-        typed = [column.cast(type_) for column, type_ in zip(columns, self.extra.types, strict=True)]
+        typed = [cells.nan_as_null(column).cast(type_) for column, type_ in zip(columns, self.extra.types, strict=True)]
         return pa.Table.from_arrays(typed, schema=self.extra)
 
     def matrix(self, numbers: Sequence[Any], out: np.ndarray | None = None) -> np.ndarray:
@@ -116,7 +116,9 @@ class Layout:
                 singles.append((position, column))
             position += feature.width
         for first in range(0, len(singles), _TILE_COLUMNS):
-            group = [(at, column.to_numpy(zero_copy_only=False)) for at, column in singles[first:][:_TILE_COLUMNS]]
+            group = [
+                (at, column.to_numpy(zero_copy_only=False)) for at, column in singles[first : first + _TILE_COLUMNS]
+            ]
             for start in range(0, n_rows, _TILE_ROWS):
                 tile = out[start : start + _TILE_ROWS]
                 for at, values in group:

@@ -19,7 +19,7 @@ from fsspec.utils import infer_compression
 from .wording import BadInput
 
 _USERINFO = re.compile(r"(?<=://)(?:[^\s/@:]*:(?!\d+/)\S*|[^\s/]*)@")
-_QUERY = re.compile(r"(://[^\s?]*)\?[^\s=]*=[^\s'\"]*")
+_QUERY = re.compile(r"(https?://[^\s?]*|://[^\s?]*(?=\?[^\s=]*=))\?[^\s'\"]*")  # Elsewhere a bare ? is a glob.
 _ZARR_MARKERS = ("zarr.json", ".zarray", ".zgroup")
 _SIDE_FILES = (".md", ".crc", ".yaml", ".yml", ".log")
 

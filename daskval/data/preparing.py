@@ -77,7 +77,7 @@ def prepare(total: Survey, plan: SurveyPlan, schema: Schema, settings: Settings)
         dtype="float64" if settings.gower or settings.whiten or not _fits_float32(moments, scaling) else dtype,
         notes=tuple(notes),
         scaling=scaling.phrase,
-        id_position=0 if has_counter else None,
+        id_position=0 if has_counter and schema.id_column is None else None,
         on_gaps=on_gaps,
         fill=fill,
         center=scaling.center,
@@ -89,12 +89,14 @@ def prepare(total: Survey, plan: SurveyPlan, schema: Schema, settings: Settings)
 def _choose_columns(
     total: Survey, schema: Schema, settings: Settings, has_counter: bool
 ) -> tuple[np.ndarray, list[str]]:
-    used, notes = np.ones(len(schema.features), bool), []
+    used = np.ones(len(schema.features), bool)
+    notes: list[str] = []
     if not settings.may_leave_out(schema):
         return used, notes
     if has_counter:
         used[0] = False
-        notes.append(id_note(schema.features[0]))
+        name = schema.features[0]
+        notes.append(id_note(name) if schema.id_column is None else f"Left out as it counts the rows: {name!r}.")
     count = total.every.count
     constant = (total.every.low == total.every.high) & (total.first_infinity == NOWHERE) & (not settings.keep_constant)
     for reason, unfit in (("over half empty", 2 * count < total.n_rows), ("constant", constant)):
@@ -109,7 +111,7 @@ def _choose_columns(
 
 def _refuse_bad_values(total: Survey, columns: np.ndarray, names: Sequence[str], settings: Settings) -> None:
     def first(rows: np.ndarray) -> str | None:
-        at = rows[columns].argmin()
+        at = int(rows[columns].argmin())
         return None if rows[columns[at]] == NOWHERE else f"Column {names[at]!r}, {row_number(rows[columns[at]])}"
 
     if place := first(total.first_infinity):
@@ -122,18 +124,17 @@ def _refuse_bad_values(total: Survey, columns: np.ndarray, names: Sequence[str],
     size = np.where(high >= low, np.maximum(-low, high), 0)
     if size.max() > huge:
         raise BadInput(
-            f"Column {names[size.argmax()]!r} holds values as large as {size.max():.3g}, whose squares overflow. "
+            f"Column {names[int(size.argmax())]!r} holds values as large as {size.max():.3g}, whose squares overflow. "
             "Rescale it, or mark them as missing if they stand for that."
         )
     vanishing = (high > low) & (size < tiny)
     if vanishing.any() and (not settings.raw or size.max() < tiny):
-        raise BadInput(
-            f"Column {names[vanishing.argmax()]!r} holds values so small that their squares vanish. Rescale it."
-        )
+        name = names[int(vanishing.argmax())]
+        raise BadInput(f"Column {name!r} holds values so small that their squares vanish. Rescale it.")
 
 
 def _blame(gaps: np.ndarray, names: Sequence[str]) -> str:
-    worst = [at for at in np.argsort(-gaps, kind="stable") if gaps[at]]
+    worst = [at for at in np.argsort(-gaps, kind="stable").tolist() if gaps[at]]
     shown = ", ".join(f"{names[at]!r} ({gaps[at]:,})" for at in worst[:5])
     return shown + (f" and {len(worst) - 5:,} more" if len(worst) > 5 else "")
 
@@ -152,7 +153,7 @@ def _notes_on_dropped(total: Survey, gaps: np.ndarray, names: Sequence[str]) -> 
 
 def _medians(sample: np.ndarray, moments: Moments, names: Sequence[str]) -> np.ndarray:
     if not moments.count.all():
-        name = names[moments.count.argmin()]
+        name = names[int(moments.count.argmin())]
         raise BadInput(f"Column {name!r} has no values to impute from. Leave it out with {option('exclude')}.")
     seen = ~np.isnan(sample).all(axis=0)
     medians = moments.mean.copy()

@@ -95,7 +95,8 @@ def _decide(sample: Sample, options: ReadOptions) -> tuple[Schema, list[Feature]
     def usable(name: str) -> bool:
         return sample.content(name) in _NUMERIC or (options.mixed and sample.content(name) != "other")
 
-    ids = [] if options.id_column is False else _evident_ids(sample, [name for name in free if name not in chosen])
+    named = set(chosen)
+    ids = [] if options.id_column is False else _evident_ids(sample, [name for name in free if name not in named])
     if options.columns is not None:
         used = [name for name in chosen if name not in barred]
     else:
@@ -124,7 +125,7 @@ def _decide(sample: Sample, options: ReadOptions) -> tuple[Schema, list[Feature]
     is_table = [feature.reading for feature in features] != ["list"]
     spread = [(feature, index) for feature in features for index in range(feature.width)]
     position = {name: index for index, name in enumerate(names)}
-    may_count = sample.extent == "types" and key is None and options.id_column is None and options.columns is None
+    may_count = sample.extent == "types" and options.id_column is not False and options.columns is None
     may_count = may_count and len(used) > 1 and used[0] == names[0] and features[0].reading == "number"
     schema = Schema(
         is_table=is_table,

@@ -13,6 +13,7 @@ from .wording import listed
 GOWER_FALSE = -(2.0**60)
 _MOSTLY = 0.95
 _FENCE_SPANS = 2.0  # About ten standard deviations from the mean, for a normal column.
+_EXTREME_DEPARTURE = 50.0
 _TOLERATED_INFLATION = 1.25
 _DOMINANT_SHARE = 0.9
 
@@ -40,7 +41,7 @@ def table_scaling(moments: Moments, sample: np.ndarray, names: Sequence[str]) ->
     plain = z_scores(moments)
     center, scale = plain.center, plain.scale
     flags, sparse, guarded = [], [], []
-    for at in np.flatnonzero(moments.high > moments.low):
+    for at in np.flatnonzero(moments.high > moments.low).tolist():
         low, high = moments.low[at], moments.high[at]
         if not moments.between[at]:
             center[at], scale[at] = low, high - low
@@ -55,6 +56,8 @@ def table_scaling(moments: Moments, sample: np.ndarray, names: Sequence[str]) ->
         if bottom == top or len(others) <= (1 - _MOSTLY) * len(values):
             # As for a flag, a typical departure from the usual value counts 1, however rare it is.
             center[at] = usual
+            if len(others):
+                others = others[np.abs(others) <= _EXTREME_DEPARTURE * np.median(np.abs(others))]
             scale[at] = np.sqrt(np.mean(others**2)) if len(others) else max(high - usual, usual - low)
             sparse.append(names[at])
             continue

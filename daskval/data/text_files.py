@@ -25,6 +25,8 @@ from .workbooks import sheet_as_text
 SMALL_BYTES = 16 * 2**20
 PART_BYTES = 48 * 2**20
 _HEAD_BYTES = 2**18
+# A table has too few words to tell one legacy code page from another, so only the commonest is a candidate.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _READING_BYTES = 64 * 2**20
 
 
@@ -142,7 +144,9 @@ def _batches(text: TextFile, layout: Layout, start: int, stop: int | None) -> It
 
 
 def _sample(name: str, first: TextFile, tables: Sequence[pa.Table], extent: str, notes: Sequence[str]) -> Sample:
-    tables = [table for table in tables if len(table)] or tables
+    tables = [table for table in tables if len(table)]
+    if not tables:
+        raise BadInput(f"{name} has no rows of data.")
     try:
         table = pa.concat_tables(tables, promote_options="permissive")
     except pa.ArrowException:  # JSON files disagree on a type. Each is converted by itself.
@@ -191,14 +195,12 @@ def _inspect(file: Location, head: bytes, is_whole: bool, kind: str, options: Re
 
 
 def _encoding(head: bytes, name: str, given: str | None) -> str:
+    if given is None and head.isascii() and b"\0" not in head[:4]:
+        return "utf-8"
     if given is None:
         import chardet
 
-        given = (
-            chardet.detect(head, max_bytes=len(head), prefer_superset=True)["encoding"]
-            if not head.isascii() or b"\0" in head[:4]
-            else "utf-8"
-        )
+        given = chardet.detect(head, max_bytes=len(head), include_encodings=_ENCODINGS)["encoding"]
         if given is None:
             raise BadInput(
                 f"{name} is neither text nor a format that daskval reads. If it is text, set {option('encoding')}."
