@@ -50,9 +50,13 @@ class Metric:
             return Metric(f"callable {name}", function=partial(metric, **keywords) if keywords else metric)
         name = _ALIASES.get(str(metric).lower(), str(metric).lower())
         if name not in _FORMS and name not in _FROM_SCIPY:
-            raise ValueError(f"Unknown metric {metric!r}. Use one of {', '.join([*_FORMS, *_FROM_SCIPY])}, or a function.")
+            raise ValueError(
+                f"Unknown metric {metric!r}. Use one of {', '.join([*_FORMS, *_FROM_SCIPY])}, or a function."
+            )
         if keywords or (p is not None and name != "minkowski"):
-            raise ValueError(f"The {name} metric takes no {', '.join(keywords) or 'p'}. Only minkowski has a setting, p.")
+            raise ValueError(
+                f"The {name} metric takes no {', '.join(keywords) or 'p'}. Only minkowski has a setting, p."
+            )
         if name != "minkowski":
             return Metric(name, function=name if name in _FROM_SCIPY else None)
         if p is not None and not p > 0:
@@ -86,6 +90,11 @@ class Metric:
         """Whether means and variances of the embedded rows say anything."""
         return self.name not in ("precomputed", "gower", "jaccard")
 
+    @property
+    def keeps_coordinates(self) -> bool:
+        """Whether those are still the rows' own."""
+        return self.has_coordinates and not self.spherical and self.name != "haversine"
+
     def embed(self, values: np.ndarray) -> np.ndarray:
         if self.spherical:
             return _on_unit_sphere(values, centred=self.name == "correlation")
@@ -101,6 +110,14 @@ class Metric:
             ring = np.cos(latitude)
             return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
         return values
+
+    def check_shape(self, n_rows: int, n_features: int) -> None:
+        if self.name == "haversine" and n_features != 2:
+            raise ValueError(
+                f"The haversine metric takes 2 columns, latitude and longitude, not {n_features}. Name them in `columns`."
+            )
+        if self.name == "precomputed" and n_rows != n_features:
+            raise ValueError(f"Precomputed distances must be a square matrix, but this one is {n_rows} x {n_features}.")
 
     def reference(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return rows[:, None].astype(values.dtype) if self.name == "precomputed" else values

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -73,6 +73,18 @@ class Model:
     def n_clusters(self) -> int:
         return int(self.table.max()) + 1
 
+    def renumbered(self, numbers: np.ndarray, order: np.ndarray) -> Model:
+        """Cluster c becomes numbers[c]; `order` lists the old numbers in their new order."""
+        details = dict(self.details)
+        if "medoids" in details:
+            details["medoids"] = details["medoids"][order]
+        if "memberships" in details:
+            unused = np.setdiff1d(np.arange(details["memberships"].shape[1]), order)
+            details["memberships"] = details["memberships"][:, np.append(order, unused)]
+        if "tree" in details:
+            details["tree"] = details["tree"] | {"clusters": numbers[details["tree"]["clusters"]]}
+        return replace(self, table=numbers[self.table], details=details)
+
 
 @runtime_checkable
 class Step(Protocol):
@@ -115,9 +127,15 @@ class Labeller:
             for at, router in enumerate(self.routers)
             if isinstance(router, Nearest) and router.searches(block)
         }
-        found = dict(zip(searched, self.metric.nearest(block.values, [*searched.values()])[0], strict=True)) if searched else {}
+        found = (
+            dict(zip(searched, self.metric.nearest(block.values, [*searched.values()])[0], strict=True))
+            if searched
+            else {}
+        )
         for at, router in enumerate(self.routers):
-            self.merged[at].take(found[at] if at in found else router.route(block, self.metric), out=cells[at], mode="wrap")
+            self.merged[at].take(
+                found[at] if at in found else router.route(block, self.metric), out=cells[at], mode="wrap"
+            )
         return cells
 
     def labels_of(self, cells: np.ndarray) -> np.ndarray:

@@ -72,7 +72,9 @@ def read(file: IO[bytes]) -> Any:
             used[name] += int(np.prod(item["shape"]))
             seen[item["id"]] = arrays[name][start : used[name]].reshape(item["shape"])
         else:
-            seen[item["id"]] = _CLASSES[item["class"]](**{name: decode(value) for name, value in item["fields"].items()})
+            seen[item["id"]] = _CLASSES[item["class"]](
+                **{name: decode(value) for name, value in item["fields"].items()}
+            )
         return seen[item["id"]]
 
     return decode(json.loads(arrays["json"].tobytes()))

@@ -2,28 +2,20 @@
 
 from dataclasses import replace
 
+from ..discovery import defined_in
 from .base import Algorithm
-from .clara import clara
-from .diana import diana
-from .fanny import fanny
-from .kmeans import kmeans
-from .linkage import average, centroid, centroid_d, complete, median, median_d, ward, ward_d
-from .pam import pam
-from .single import single
 
-_ELEVEN = (single, complete, average, median, centroid, ward, diana, kmeans, pam, clara, fanny)
-_MORE: tuple[Algorithm, ...] = ()
-_ON_REQUEST = (ward_d, centroid_d, median_d)
-
-DEFAULT = tuple(algorithm.name for algorithm in _ELEVEN)
-ALL = DEFAULT + tuple(algorithm.name for algorithm in _MORE)
+DEFAULT = ("single", "complete", "average", "median", "centroid", "ward", "diana", "kmeans", "pam", "clara", "fanny")
+_ON_REQUEST = ("ward_d", "centroid_d", "median_d")
+_BUILT_IN = defined_in(__name__, Algorithm)
+ALL = DEFAULT + tuple(name for name in _BUILT_IN if name not in DEFAULT + _ON_REQUEST)
 # In the order that breaks ties.
-ALGORITHMS = {each.name: replace(each, fingerprint=each.name) for each in _ELEVEN + _MORE + _ON_REQUEST}
+ALGORITHMS: dict[str, Algorithm] = {name: replace(_BUILT_IN[name], fingerprint=name) for name in ALL + _ON_REQUEST}
 
 
 def register_algorithm(algorithm: Algorithm) -> Algorithm:
     """Make an algorithm available by its name."""
-    if algorithm.name in (each.name for each in _ELEVEN + _MORE + _ON_REQUEST):
+    if algorithm.name in _BUILT_IN:
         raise ValueError(f"There is a built-in algorithm named {algorithm.name!r}. Choose another name.")
     ALGORITHMS[algorithm.name] = algorithm
     return algorithm

@@ -48,3 +48,5 @@ class Algorithm:
     memory: Callable[[int, int], int] = matrix_bytes  # Bytes, from the numbers of points and features.
     cost: float = 1.0  # Roughly how slow it is; the slowest start first.
     fingerprint: str | None = None  # Names the code and settings in checkpoints. None: never reused.
+    takes_k: bool = True  # If not, it is fitted once, with k = 0, and enters with the clusters that it finds.
+    takes_dask_array: bool = False  # It runs on the client, and gets (all rows as a Dask array, points).

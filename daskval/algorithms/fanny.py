@@ -69,7 +69,7 @@ def _descend(u: np.ndarray, weights: np.ndarray, tolerance: float) -> Generator[
     return _Fit(once, objective, gap)
 
 
-def _prepare(points: Points, ks: Sequence[int], seed: int) -> dict[int, _Fit]:
+def _prepare(points: Points, ks: Sequence[int], seed: int) -> tuple[dict[int, _Fit], np.ndarray]:
     search, precise = MedoidSearch(points), len(points) <= FLOAT64_POINTS
     runs = {}
     for k in ks:
@@ -88,15 +88,16 @@ def _prepare(points: Points, ks: Sequence[int], seed: int) -> dict[int, _Fit]:
             except StopIteration as finished:
                 fits[k] = finished.value
                 del asked[k]
-    return fits
+    return fits, points.rows
 
 
-def _fit(fits: dict[int, _Fit], k: int, seed: int) -> Model:
+def _fit(prepared: tuple[dict[int, _Fit], np.ndarray], k: int, seed: int) -> Model:
+    fits, rows = prepared
     memberships, objective, gap = fits[k]
     labels = memberships.argmax(axis=0).astype(np.int32)
     collapsed = gap < COLLAPSED_GAP or len(np.unique(labels)) < k
     flaw = "FANNY collapsed: some fuzzy clusters coincide, so their labels are noise." if collapsed else ""
-    return Model(labels, details={"memberships": memberships.T.copy(), "objective": objective}, flaw=flaw)
+    return Model(labels, details={"memberships": memberships.T.copy(), "rows": rows, "objective": objective}, flaw=flaw)
 
 
 fanny = Algorithm("fanny", _fit, _prepare, cost=20)

@@ -48,10 +48,15 @@ class Solver:
 
     def descend(self, centres: np.ndarray, tolerance: float) -> Solution:
         centres, k = np.array(centres, self.dtype), len(centres)
-        tile, found = aligned((tiles.TILE_REFS, self.panels.shape[2]), self.dtype), aligned((2, 1, self.padded), self.dtype)
+        tile, found = (
+            aligned((tiles.TILE_REFS, self.panels.shape[2]), self.dtype),
+            aligned((2, 1, self.padded), self.dtype),
+        )
         state = np.full(len(self.values), -1, self.dtype), np.zeros(centres.shape), np.zeros(k)
         settings = self.spherical, tolerance, np.array([0, k]), tile, found[0], found[1]
-        return Solution(lloyd.iterate(self.values, self.panels, self.weights, *settings, *state, centres), centres, *state)
+        return Solution(
+            lloyd.iterate(self.values, self.panels, self.weights, *settings, *state, centres), centres, *state
+        )
 
     def _distances(self, solution: Solution) -> tuple[np.ndarray, np.ndarray]:
         """Each point's squared distance to its own centre, and to the next one."""
@@ -82,7 +87,9 @@ class Solver:
             first, second = self._distances(best)
             smallest = max(best.mass.min(), 2)
             doubtful = np.flatnonzero(second * (smallest - 1) < first * (smallest + 3))
-            if best.mass.min() < 1 or not lloyd.move_single_points(self.values, best.labels, doubtful, best.sums, best.mass):
+            if best.mass.min() < 1 or not lloyd.move_single_points(
+                self.values, best.labels, doubtful, best.sums, best.mass
+            ):
                 break
             best = self.descend(self.values[0] + best.sums / best.mass[:, None], 0.0)
         return best

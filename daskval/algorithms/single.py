@@ -9,7 +9,7 @@ from ..kernels.spanning import merges_along, spanning_tree
 from ..points import Points
 from .base import MATRIX_FREE_ROWS, Algorithm
 from .hierarchy import Hierarchy
-from .linkage import matrix_is_faster, least_memory
+from .linkage import least_memory, matrix_is_faster
 
 
 def minimum_tree(points: Points, core: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -165,7 +165,9 @@ def _merge_some(
                 centre[0, feature] = centres[a // width, feature, a % width]
             panel = first // width
             out = row[panel * width :]
-            fill_tile(np.intp(SQUARED), 1.0, centres[panel : (n + width - 1) // width], centre, out.reshape(1, len(out)))
+            fill_tile(
+                np.intp(SQUARED), 1.0, centres[panel : (n + width - 1) // width], centre, out.reshape(1, len(out))
+            )
         distances, their_sizes, their_gone, size = row[first:n], sizes[first:], gone[first:], sizes[a]
         for i in range(len(distances)):
             factor = 2 * size * their_sizes[i] / (size + their_sizes[i]) if rule == WARD else 1.0

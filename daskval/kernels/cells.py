@@ -104,11 +104,12 @@ def add_cluster_sums(
     weights: np.ndarray,
     cells: Cells,
     sums: np.ndarray,
-    mirror_from: int = -1,
+    first_row: int,
+    mirror: bool = False,
 ) -> None:
-    """Add to sums[c, i] the weighted distances from packed row i to the sorted columns `refs` of cluster c.
+    """Add to sums[c, first_row + i] the weighted distances from packed row i to the sorted columns `refs` of cluster c.
 
-    With `mirror_from`, the rows are the columns from that position on, and `sums` has a place for every column.
+    With `mirror`, the rows are the columns from `first_row` on, and `sums` has a place for every column.
     Each pair is then computed once and added on both sides, which pays while few cells share a panel.
     """
     width = panels.shape[2]
@@ -119,11 +120,11 @@ def add_cluster_sums(
         writable(refs, panels.dtype),
         writable(weights, np.float64),
         *map(writable, cells[:3]),
-        mirror_from,
+        first_row,
         aligned((TILE_REFS, width), panels.dtype),
         aligned((cells.n_targets, width), np.float64),
         aligned((width, width), panels.dtype),
-        np.zeros((len(cells.ends), len(refs)) if mirror_from >= 0 else (0, 0)),
+        np.zeros((len(cells.ends), len(refs)) if mirror else (0, 0)),
         sums,
     )
 
@@ -138,7 +139,7 @@ def _add_sums(
     ends: np.ndarray,
     targets: np.ndarray,
     links: np.ndarray,
-    mirror_from: int,
+    first_row: int,
     tile: np.ndarray,
     partial: np.ndarray,
     masks: np.ndarray,
@@ -148,12 +149,12 @@ def _add_sums(
     width, n_refs = lane_count(panels), len(refs)
     zero = widen(splat(panels, 0))
     for panel in range(len(panels)):
-        rows, place = panels[panel : panel + 1], max(mirror_from, 0) + panel * width
+        rows, place = panels[panel : panel + 1], first_row + panel * width
         for target in range(len(partial)):
             for lane in range(width):
                 partial[target, lane] = 0
         begin = cell = n_masks = 0
-        if mirror_from >= 0:
+        if len(mirrored):
             begin = place
             while ends[cell] <= begin:
                 cell += 1

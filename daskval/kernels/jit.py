@@ -30,7 +30,9 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # Neither the package nor the home folder is writable.
-        folder = Path(tempfile.gettempdir()) / f"daskval-kernels-{os.getuid() if os.name == 'posix' else getpass.getuser()}"
+        folder = (
+            Path(tempfile.gettempdir()) / f"daskval-kernels-{os.getuid() if os.name == 'posix' else getpass.getuser()}"
+        )
         folder.mkdir(mode=0o700, exist_ok=True)
         # numba unpickles its cache, so a folder that someone else made must not be read.
         if os.name == "posix" and folder.lstat().st_uid != os.getuid():

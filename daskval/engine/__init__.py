@@ -1,0 +1,1 @@
+"""Dask lives here: shared passes over row blocks, blocked scoring, checkpoints and cluster start-up."""

@@ -1,0 +1,1 @@
+"""The summary, plots and HTML report. They read a Result and nothing else."""
