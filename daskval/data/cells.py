@@ -136,10 +136,8 @@ def decimal_evidence(column: Any) -> tuple[str | None, str | None]:
     marked = text.filter(pc.match_substring_regex(text, "[.,]"))[:1000]
     if not len(marked):
         return None, None
-    if (
-        _plain_numbers(marked) is not None
-        and pc.any(pc.match_substring_regex(marked, r"^-?0\.|\.\d{4}|\.\d?\d?$")).as_py()
-    ):
+    is_plain = _plain_numbers(marked) is not None
+    if is_plain and pc.any(pc.match_substring_regex(marked, r"^-?0\.|\.\d{4}|\.\d?\d?$")).as_py():
         return ".", None
     tidy = _respelled(marked)
     point, comma = _fits(tidy, "."), _fits(tidy, ",")

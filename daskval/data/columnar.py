@@ -137,7 +137,7 @@ def columnar_source(files: Sequence[Location], kind: str, options: ReadOptions, 
     decoding_bytes = min(longest * layout.row_bytes, 3 * 2**20 * min(len(layout.features), _COLUMNS_AT_ONCE))
     if kind == "parquet" and longest * layout.row_bytes > GIANT_GROUP_BYTES:
         parts = [part for group in groups for part in _parts(group, layout)]
-        stripe_bytes = _STRIPE_BYTES if len(layout.features) > _COLUMNS_AT_ONCE else 0
+        stripe_bytes = _STRIPE_BYTES if len(layout.features) > _COLUMNS_AT_ONCE else 5 * BATCH_BYTES
         return Source(sample.name, schema, parts=parts, reading_bytes=decoding_bytes + stripe_bytes)
     starts = list(accumulate((group.n_rows for group in groups), initial=0))
 

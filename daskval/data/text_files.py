@@ -27,7 +27,7 @@ PART_BYTES = 48 * 2**20
 _HEAD_BYTES = 2**18
 # A table has too few words to tell one legacy code page from another, so only the commonest is a candidate.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_READING_BYTES = 64 * 2**20
+_READING_BYTES = 96 * 2**20
 
 
 @dataclass(frozen=True)

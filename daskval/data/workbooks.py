@@ -15,13 +15,13 @@ def sheet_as_text(file: Location, sheet: str | None) -> tuple[bytes, list[str]]:
     from python_calamine import CalamineWorkbook
 
     with file.open() as stream:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()), load_merged_cells=False)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
         names = workbook.sheet_names
         if sheet is not None and sheet not in names:
             raise BadInput(f"{file.name} has no sheet {sheet!r}. It has: {listed(names, 20)}.")
         name, rows = "", list[Any]()
         for candidate in names if sheet is None else [sheet]:
-            found = workbook.get_sheet_by_name(candidate).to_python(skip_empty_area=False)
+            found = workbook.get_sheet_by_name(candidate, load_merged_cells=False).to_python(skip_empty_area=False)
             has_numbers = sum(any(isinstance(cell, int | float) for cell in row) for row in found[:100]) >= 3
             if has_numbers or len(found) > len(rows):
                 name, rows = candidate, found

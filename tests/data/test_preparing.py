@@ -182,3 +182,9 @@ def test_sample_and_digest_ignore_the_ranges(fit, monkeypatch):
     assert 70 < len(whole.sample) < 130
     assert_array_equal(fit.total.sample, whole.sample)
     assert fit.total.digest == content_hash(NORMAL, 0)
+
+
+def test_an_extreme_row_does_not_mute_a_mostly_zero_column(fit):
+    amount = np.where(np.arange(400) % 40 == 0, np.linspace(1, 2, 400), 0)
+    amount[1] = 1e6
+    assert 0.5 < fit(table(amount=amount))[1][40, 3] < 2

@@ -197,3 +197,10 @@ def test_hive_partitions_are_categories(read, customers, tmp_path):
 def test_a_window_pickles_to_its_own_rows(customers):
     table = pd.concat([customers] * 500, ignore_index=True)
     assert len(pickle.dumps(open_source(table).window(500, 510))) < 4000
+
+
+def test_numbers_that_dask_declares_as_text_are_not_passed_over(read, customers):
+    frame = dd.from_pandas(customers.assign(store_id="12", size=["?", *map(str, range(119))]), npartitions=2)
+    with pytest.raises(ValueError, match=r"'size' .* declared as text"):
+        read(frame)
+    assert_array_equal(read(frame, columns="size")[1].values[:, 0], [np.nan, *range(119)])
