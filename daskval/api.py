@@ -118,7 +118,8 @@ def evaluate(data: Any, labels: Any, *, standardize: bool | None = False, **opti
     if not labellings:
         raise ValueError("There is nothing to evaluate. Pass labellings, as in {'mine': labels}.")
     sweep = Sweep(Request.of(options | {"standardize": standardize}), labellings=labellings, truth=options.get("truth"))
-    return sweep.run(data, *map(options.get, ("storage_options", "checkpoint", "client", "progress")))
+    get = options.get
+    return sweep.run(data, get("storage_options"), get("checkpoint"), get("client"), get("progress"))
 
 
 def _are_columns(labels: Any) -> bool:

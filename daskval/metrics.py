@@ -114,7 +114,8 @@ class Metric:
     def check_shape(self, n_rows: int, n_features: int) -> None:
         if self.name == "haversine" and n_features != 2:
             raise ValueError(
-                f"The haversine metric takes 2 columns, latitude and longitude, not {n_features}. Name them in `columns`."
+                f"The haversine metric takes 2 columns, latitude and longitude, not {n_features}. "
+                "Name them in `columns`."
             )
         if self.name == "precomputed" and n_rows != n_features:
             raise ValueError(f"Precomputed distances must be a square matrix, but this one is {n_rows} x {n_features}.")

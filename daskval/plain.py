@@ -40,7 +40,7 @@ def write(value: Any, file: IO[bytes], compress: bool = False) -> None:
             pool = arrays.setdefault(item.dtype.str.replace("<", "").replace("|", ""), [])
             pool.append(item.reshape(-1))
             return {"id": number, "array": item.dtype.str.replace("<", "").replace("|", ""), "shape": item.shape}
-        if _CLASSES.get(type(item).__name__) is not type(item):
+        if not dataclasses.is_dataclass(item) or _CLASSES.get(type(item).__name__) is not type(item):
             raise TypeError(f"A {type(item).__name__} cannot be stored without pickle.")
         fields = {field.name: encode(getattr(item, field.name)) for field in dataclasses.fields(item) if field.init}
         return {"id": number, "class": type(item).__name__, "fields": fields}

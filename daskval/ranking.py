@@ -18,7 +18,7 @@ RARE_GROUP_SILHOUETTE = 0.7
 def only_peels(sizes: np.ndarray, silhouettes: np.ndarray, n_rows: int) -> bool:
     """Whether all clusters but the largest are mere outliers."""
     others = np.arange(len(sizes)) != sizes.argmax()
-    sizeable = sizes >= max(2, min(0.05, 0.5 / max(np.count_nonzero(sizes), 1)) * n_rows - 1e-9)
+    sizeable = sizes >= max(2, min(0.05, 0.5 / max(int(np.count_nonzero(sizes)), 1)) * n_rows - 1e-9)
     rare_group = (sizes >= RARE_GROUP_ROWS) & (silhouettes >= RARE_GROUP_SILHOUETTE)
     return not (others & (sizeable | rare_group)).any()
 
@@ -68,7 +68,7 @@ def best_first(table: pd.DataFrame, merits: np.ndarray) -> np.ndarray:
         [names.index(name) for name in table["algorithm"]],
         list(map(STATUSES.index, table["status"])),
     )
-    return np.lexsort((by_algorithm, table["k"], level, by_status))
+    return np.lexsort(np.array([by_algorithm, table["k"], level, by_status]))
 
 
 def ranked(table: pd.DataFrame, candidates: Sequence[Candidate], merits: np.ndarray, precision: float) -> pd.DataFrame:

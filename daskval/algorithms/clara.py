@@ -31,7 +31,9 @@ class MedoidTrials:
 
 def _fit(points: Points, k: int, seed: int) -> Model | Step:
     rng, metric, refs = np.random.default_rng(seed), points.metric, points.refs
-    trials, costs, gaps = [], [], []
+    trials: list[np.ndarray] = []
+    costs: list[float] = []
+    gaps: list[np.intp] = []
     for sample in range(SAMPLES):
         size = min(240 + 4 * k, len(points) if sample == SAMPLES - 1 else max(len(points) * 2 // 3, k + 1))
         priority = rng.exponential(size=len(points)) / points.weights

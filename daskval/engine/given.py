@@ -67,7 +67,8 @@ class GivenLabels:
         self._bounds = np.cumsum([0, *(length for length, _, _ in described)])
         if self._bounds[-1] != table.n_rows:
             raise ValueError(
-                f"{title} has {self._bounds[-1]:,} labels, but the data has {table.n_rows:,} rows. Give one label per row."
+                f"{title} has {self._bounds[-1]:,} labels, but the data has {table.n_rows:,} rows. "
+                "Give one label per row."
             )
         self.names = list(
             {name: None for _, names, _ in described for name in names if not (noise and _is_noise(name))}
@@ -81,7 +82,10 @@ class GivenLabels:
     def codes(self, start: int, stop: int) -> Any:
         """The codes of these rows, or a task that gives them."""
         pieces = list(overlaps(self._bounds, start, stop))
-        args = [(first, last, self._codes[at]) for at, first, last in pieces], *(self._parts[at] for at, _, _ in pieces)
+        args: tuple[Any, ...] = (
+            [(first, last, self._codes[at]) for at, first, last in pieces],
+            *(self._parts[at] for at, _, _ in pieces),
+        )
         return task(_recode, *args) if self._on_workers else _recode(*args)
 
 

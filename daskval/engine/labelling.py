@@ -62,7 +62,8 @@ class Input:
 
     def pieces(self, job: Callable[[Chunk], np.ndarray]) -> list[tuple[Delayed, float]]:
         """A task for each stretch of rows, and its length, which is NaN if unknown."""
-        source, stretches = self.source, []
+        source = self.source
+        stretches: list[tuple[Any, ...]] = []
         if source.window is not None:
             for start, stop in self._blocks():
                 stretches.append((_whole, (source.window(start, stop),), start, stop))
@@ -102,7 +103,7 @@ class Input:
             return pd.concat(Runner(on_threads=True).compute(frames))
         import dask.dataframe as dd
 
-        return dd.from_delayed(frames, to_frame(np.empty((3, 0)), 0), [*starts[:-1], starts[-1] - 1])
+        return dd.from_delayed(frames, to_frame(np.empty((3, 0)), 0), (*starts[:-1], starts[-1] - 1))
 
     def labels(self, labeller: Labeller) -> Any:
         pieces = self.pieces(partial(label_chunk, labeller=labeller))

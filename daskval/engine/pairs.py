@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -136,9 +137,7 @@ def by_pairs(data: Dataset, labeller: Labeller, sizes: np.ndarray, per_row: bool
         # Equal shares of the triangle of pairs.
         count = min(MIRRORED_TASKS, -(-n * n // 2**24))
         cuts = sorted({min(round(n * (1 - np.sqrt(1 - at / count)) / 64) * 64, n) for at in range(count)} | {n})
-        sums = [
-            task(_mirrored_sums, columns[0], metric, len(sizes), *rows) for rows in zip(cuts, cuts[1:], strict=False)
-        ]
+        sums = [task(_mirrored_sums, columns[0], metric, len(sizes), *rows) for rows in pairwise(cuts)]
         return [task(_score_mirrored, fold(added, sums), columns[0], labeller.offsets, sizes, per_row)]
     step = min(max(-(-n // 32 // 64) * 64, 512, 2**24 // n // 64 * 64), 2**14, data.table.blocks[0][1])
     return data.map(_score_strip, sent, task(listed, *columns), sizes, per_row, step=step)

@@ -19,8 +19,8 @@ def _check_distances(window: Window, start: int) -> None:
     diagonal = np.abs(values[:, start:].diagonal())
     if diagonal.max() > 100 * np.finfo(values.dtype).eps * max(values.max(), 1):
         raise ValueError(
-            f"Precomputed distances must be 0 on the diagonal, but entry {start + diagonal.argmax()} is {diagonal.max():g}. "
-            "If these are similarities, convert them; otherwise use numpy.fill_diagonal(X, 0)."
+            f"Precomputed distances must be 0 on the diagonal, but entry {start + diagonal.argmax()} is "
+            f"{diagonal.max():g}. If these are similarities, convert them; else use numpy.fill_diagonal(X, 0)."
         )
     if values.min() < -100 * np.finfo(values.dtype).eps:
         raise ValueError(f"Precomputed distances cannot be negative, but one is {values.min():g}.")

@@ -76,7 +76,7 @@ def active_client() -> Any:
 
 class Runner:
     def __init__(self, client: Any = None, progress: bool | None = False, on_threads: bool = False) -> None:
-        self.client = None if on_threads else client or active_client()
+        self.client: Any = None if on_threads else client or active_client()
         self.progress = progress
         self.workers: list[dict[str, Any]] = []
         if self.client is not None:

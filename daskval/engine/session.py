@@ -46,7 +46,7 @@ def _clean_up(runner: Runner, scratch: Scratch) -> None:
 
 
 def surviving_losses(work: Callable[[], T], table: Table | None = None) -> T:
-    """Dask recomputes lost results by itself, but not scratch files, and it gives up on a task whose workers keep dying."""
+    """Dask recomputes lost results, but not scratch files, and it gives up on a task whose workers keep dying."""
     for attempt in range(ATTEMPTS):
         try:
             if attempt and table is not None:

@@ -96,7 +96,7 @@ class Table:
         held = {at: part.kept for at, part in self._staged.items() if isinstance(part.kept, OnDisk)}
         paths = [kept.path for kept in held.values()]
         if self.runner.client is None:
-            found = {None: _present(paths)}
+            found: dict[str | None, list[str]] = {None: _present(paths)}
         else:
             found = self.runner.client.run(_present, paths, on_error="ignore")
         self._staged = {at: self._staged[at] for at, kept in held.items() if kept.path in found.get(kept.owner, ())}
@@ -108,8 +108,8 @@ class Table:
     def window(self, start: int, stop: int) -> tuple[Any, str | None]:
         """What reads these rows, and the worker that can do so fastest."""
         if self.source.window is None:
-            pieces = [(*self._batches[batch], *rows) for batch, *rows in overlaps(self._bounds, start, stop)]
-            return _StagedWindow(pieces), pieces[len(pieces) // 2][0].owner  # type: ignore[arg-type]
+            pieces = [(*self._batches[batch], a, b) for batch, a, b in overlaps(self._bounds, start, stop)]
+            return _StagedWindow(pieces), pieces[len(pieces) // 2][0].owner
         if not self.source.in_memory:
             return self.source.window(start, stop), None
         if (start, stop) not in self._sent:

@@ -17,7 +17,8 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a helper into its callers, where constant arguments remove its branches."""
-    return numba.njit(function, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(function, error_model="numpy", **options)
 
 
 def reduction(function: Callable[..., Any]) -> Any:

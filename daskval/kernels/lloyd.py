@@ -127,7 +127,7 @@ def move_single_points(
             if c == own:
                 gain = squared * mass[c] / (mass[c] - 1)
             elif squared * mass[c] / (mass[c] + 1) < least:
-                least, best = squared * mass[c] / (mass[c] + 1), c
+                least, best = squared * mass[c] / (mass[c] + 1), np.intp(c)
         if least < gain * (1 - 1e-12):
             _shift(values, i, -1.0, own, sums, mass)
             _shift(values, i, 1.0, best, sums, mass)

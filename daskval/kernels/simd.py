@@ -9,10 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils, config
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
+intrinsic: Callable[..., Any] = extending.intrinsic  # Its own annotation counts the typing context as an argument.
 _FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES  # type: ignore[attr-defined]
 # A tile keeps four sums and one operand live: 20 of AVX-512's 32 registers, or 10 of AVX2's 16.
 LANE_BYTES = 256 if "+avx512f" in _FEATURES else 64
