@@ -24,11 +24,11 @@ class Cells(NamedTuple):
 
 def common_cells(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An order of the columns of `labels` (labellings, n) that keeps equal ones together, and where each run ends."""
-    keys = np.zeros(labels.shape[1], np.int64)
-    for labelling in labels:
-        keys *= 0x2545F4914F6CDD1D  # Wraps around: a polynomial hash.
-        keys += labelling
-        keys ^= keys >> 29
+    keys = np.zeros(labels.shape[1], np.uint64)
+    for labelling in labels:  # A 64-bit hash, each step of which is one to one.
+        keys *= np.uint64(0x2545F4914F6CDD1D)
+        keys ^= keys >> np.uint64(29)
+        np.add(keys.view(np.int64), labelling, out=keys.view(np.int64))
     order = np.argsort(keys, kind="stable")
     return order, np.append(np.flatnonzero(np.diff(keys[order])) + 1, len(order))[: len(order)]
 
