@@ -17,6 +17,7 @@ from .base import Algorithm, no_matrix
 
 RESTARTS = 17
 RESTART_POINTS = 8192
+POLISHED_POINTS = 2500
 _SQUARED = Metric("sqeuclidean")
 
 
@@ -122,22 +123,23 @@ class Refinement:
 
 
 def best_of(points: Points, k: int, seed: int, restarts: int = RESTARTS) -> tuple[Solution, np.ndarray]:
-    """The best solution on the points, and every restart's distortion; the winner's is that after refinement."""
+    """The best solution on the points, and each restart's distortion after any refinement that it got."""
     few = points.shared("restart points", lambda: points.thinned(RESTART_POINTS, 0))
-    solver, rng = Solver(few), np.random.default_rng(seed)
-    runs = [solver.descend(solver.seeds(k, rng), 1e-4) for _ in range(restarts)]
+    rough, fine, rng = Solver(few), Solver(points), np.random.default_rng(seed)
+    runs = [rough.descend(rough.seeds(k, rng), 1e-4) for _ in range(restarts)]
     distortions = np.array([run.distortion for run in runs])
-    winner = int(distortions.argmin())
-    best = solver.relocate(runs[winner], rng)
-    solver = Solver(points)
-    best = solver.descend(best.centres, 0.0 if points.complete else 1e-5)
-    if points.complete and not solver.spherical:
-        best = solver.polish(best)
+    # On few points, optima differ by single points, and the lowest need not stay so when they are moved.
+    finalists = np.unique(distortions, return_index=True)[1][: 6 if len(points) <= POLISHED_POINTS else 1]
+    runs[finalists[0]] = rough.relocate(runs[finalists[0]], rng)
+    for at in finalists:
+        runs[at] = fine.descend(runs[at].centres, 0.0 if few is points else 1e-5)
+        if points.complete and not fine.spherical:
+            runs[at] = fine.polish(runs[at])
+    best = min((runs[at] for at in finalists), key=lambda run: run.distortion)
     if few is points:
-        distortions[winner] = best.distortion
-    else:  # Priced on the thinned points, so put on the scale of all of them.
-        distortions *= best.distortion / distortions[winner] if distortions[winner] else 1
-    return best, distortions
+        return best, np.array([run.distortion for run in runs])
+    # Priced on the thinned points, so put on the scale of all of them.
+    return best, distortions * (best.distortion / distortions.min() if distortions.min() else 1)
 
 
 def _fit(points: Points, k: int, seed: int) -> Model | Step:

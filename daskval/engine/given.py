@@ -45,7 +45,7 @@ def _recode(cuts: list[tuple[int, int, np.ndarray]], *parts: _Coded) -> np.ndarr
 
 
 def _is_noise(name: Any) -> bool:
-    return isinstance(name, int | float | str | np.number) and name in (-1, "-1")
+    return isinstance(name, int | float | str | np.number) and name in (-1, "-1", "-1.0")
 
 
 class GivenLabels:

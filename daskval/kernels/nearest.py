@@ -50,7 +50,7 @@ def first_smallest(values: np.ndarray, start: int, stop: int) -> int:
         where = if_less(here, best, splat(values, at), where)
         best = if_less(here, best, here, best)
     smallest = lowest(best)
-    found = np.intp(lowest(if_less(splat(values, smallest), best, splat(values, np.inf), where)))
+    found = int(lowest(if_less(splat(values, smallest), best, splat(values, np.inf), where)))
     while found < tail and values[found] > smallest:
         found += 1
     for at in range(tail, stop):

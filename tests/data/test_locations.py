@@ -34,7 +34,6 @@ def server(tmp_path):
 
 
 def test_credentials_stay_out_of_names_and_errors(server, either_route, read, customers, expected, tmp_path):
-    pytest.importorskip("aiohttp")
     customers.to_csv(tmp_path / "a.csv", index=False)
     (tmp_path / "bad.parquet").write_text("no")
     url = f"http://me:hunter2@{server}/{{}}?token=hunter3"
