@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .models import Model
     from .result import Result
     from .silhouette import silhouette_samples, silhouette_score
+    from .storage import load
 
 # Imported on first use, so that `import daskval` and `daskval --help` do not wait for NumPy, numba and Dask.
 _HOMES = {
@@ -21,6 +22,7 @@ _HOMES = {
     "Result": "result",
     "compare": "api",
     "evaluate": "api",
+    "load": "storage",
     "plan": "api",
     "register_algorithm": "algorithms",
     "register_criterion": "criteria",
@@ -35,6 +37,7 @@ __all__ = [
     "__version__",
     "compare",
     "evaluate",
+    "load",
     "plan",
     "register_algorithm",
     "register_criterion",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from .engine.plan import Plan
 from .engine.session import open_table, surviving_losses
 from .metrics import Metric
 from .models import Labeller
+from .outputs import Folder, write_text
 from .ranking import ranked
 
 
@@ -52,6 +54,17 @@ class Result:
         """The algorithm and k that each computed criterion would choose."""
         votes = pd.DataFrame.from_dict(self.findings["votes"], orient="index", columns=["algorithm", "k"])
         return votes.rename_axis("criterion")
+
+    @property
+    def structure(self) -> dict[str, Any] | None:
+        """The evidence behind `has_structure`; its "why" is a sentence."""
+        return self.findings.get("structure")
+
+    @property
+    def has_structure(self) -> bool | None:
+        """Whether the data shows clusters at all. None if that could not be tested."""
+        answer = (self.structure or {}).get("has_structure")
+        return None if answer is None else bool(answer)
 
     def position(self, algorithm: str | None = None, k: int | None = None) -> int:
         """Where a candidate is in `candidates`, `kept.labels` and `all_labels`."""
@@ -172,6 +185,21 @@ class Result:
         from .report.summary import summary
 
         return summary(self)
+
+    def report(self, path: Folder | None = None) -> str | None:
+        """Write one HTML file that works offline, or without a path return its text."""
+        from .report.page import page
+
+        if path is None:
+            return page(self)
+        write_text(Path(path).expanduser().resolve(), page(self))
+        return None
+
+    def save(self, folder: Folder) -> None:
+        """Write what `daskval.load` reads. An earlier result there is replaced, and other files are left alone."""
+        from .storage import save
+
+        save(self, folder)
 
     def __repr__(self) -> str:
         return self.summary()
