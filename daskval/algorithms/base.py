@@ -6,10 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from ..kernels.hashing import stream
 from ..metrics import Metric
-from ..models import Model, Step
+from ..models import Block, Model, Step
 from ..points import Points
 
+Outcome = Model | Step | str  # A text is the reason for a failure.
 MATRIX_ROWS = 10_000
 MATRIX_FREE_ROWS = 50_000
 
@@ -50,3 +54,37 @@ class Algorithm:
     fingerprint: str | None = None  # Names the code and settings in checkpoints. None: never reused.
     takes_k: bool = True  # If not, it is fitted once, with k = 0, and enters with the clusters that it finds.
     takes_dask_array: bool = False  # It runs on the client, and gets (all rows as a Dask array, points).
+
+
+def reason(error: BaseException) -> str:
+    return str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
+
+
+def fit_each_k(algorithm: Algorithm, points: Any, ks: Sequence[int], seed: int) -> list[Outcome]:
+    """Fit here and now. A failure is a value, so that it costs only its own candidates."""
+    outcomes: list[Outcome] = []
+    try:
+        prepared = algorithm.prepare(points, ks, stream(seed, algorithm.name)) if algorithm.prepare else points
+    except Exception as error:
+        return [reason(error)] * len(ks)
+    for k in ks:
+        try:
+            outcomes.append(algorithm.fit(prepared, k, stream(seed, algorithm.name, k)))
+        except Exception as error:
+            outcomes.append(reason(error))
+    return outcomes
+
+
+def labels_on(algorithm: Algorithm, points: Points, ks: Sequence[int], seed: int) -> list[np.ndarray | None]:
+    """Fit on these points alone and label them, for each k; None where the fit failed. Steps ignore the weights."""
+    given = (points.values, points) if algorithm.takes_dask_array else points
+    block, labels = Block(points.values, points.rows), list[np.ndarray | None]()
+    for outcome in fit_each_k(algorithm, given, ks, seed):
+        while not isinstance(outcome, Model | str):
+            outcome = outcome.advance(outcome.scan(block))
+        if isinstance(outcome, str):
+            labels.append(None)
+        else:
+            cells = outcome.router.route(block, points.metric) if outcome.router else slice(None)
+            labels.append(outcome.table[cells])
+    return labels

@@ -64,3 +64,15 @@ class Criterion:
 
     def merits(self, table: pd.DataFrame) -> np.ndarray:
         return np.asarray(table[self.name] if self.merit is None else self.merit(table), np.float64)
+
+
+def smaller(column: str) -> Callable[[pd.DataFrame], Any]:
+    """The merit of a column of which less is better."""
+    return lambda table: -table[column]
+
+
+def then_by_silhouette(table: pd.DataFrame, scores: Any) -> np.ndarray:
+    """Merits for scores that choose k but no algorithm: the silhouette orders the rows that they leave tied."""
+    scores = np.asarray(scores, np.float64)
+    levels = np.unique(scores, return_inverse=True)[1]
+    return np.where(np.isnan(scores), np.nan, 4 * levels + np.nan_to_num(table["silhouette"].to_numpy()))

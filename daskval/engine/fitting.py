@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..algorithms.base import Algorithm
+from ..algorithms.base import Algorithm, Outcome, fit_each_k
 from ..candidates import Candidate
-from ..kernels.hashing import stream
 from ..models import Model, Nearest, Step
 from ..points import Points
 from .checkpoint import Checkpoint
@@ -20,7 +19,6 @@ from .dataset import Chunk, Dataset
 from .plan import Plan
 from .runner import added, task
 
-Outcome = Model | Step | str  # A text is the reason for a failure.
 _turns = threading.Condition()
 _reserved = 0
 
@@ -38,25 +36,6 @@ def _memory_turn(needed: int, budget: int) -> Iterator[None]:
         with _turns:
             _reserved -= needed
             _turns.notify_all()
-
-
-def reason(error: BaseException) -> str:
-    return str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
-
-
-def fit_each_k(algorithm: Algorithm, points: Any, ks: Sequence[int], seed: int) -> list[Outcome]:
-    """Fit here and now. A failure is a value, so that it costs only its own candidates."""
-    outcomes: list[Outcome] = []
-    try:
-        prepared = algorithm.prepare(points, ks, stream(seed, algorithm.name)) if algorithm.prepare else points
-    except Exception as error:
-        return [reason(error)] * len(ks)
-    for k in ks:
-        try:
-            outcomes.append(algorithm.fit(prepared, k, stream(seed, algorithm.name, k)))
-        except Exception as error:
-            outcomes.append(reason(error))
-    return outcomes
 
 
 def _fit(algorithm: Algorithm, points: Points, ks: Sequence[int], seed: int, needed: int, budget: int) -> list[Outcome]:
