@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .algorithms import ALGORITHMS, ALL, DEFAULT, Algorithm
+from .algorithms.estimators import as_algorithm
 from .data import ReadOptions, Settings
 from .metrics import Metric
 
@@ -62,6 +63,8 @@ def _algorithm(given: Any) -> Algorithm:
         return given
     if isinstance(given, str) and given.lower() in ALGORITHMS:
         return ALGORITHMS[given.lower()]
+    if hasattr(given, "fit"):
+        return as_algorithm(given)
     raise ValueError(
         f"Unknown algorithm {given!r}. Use a scikit-learn-style estimator, 'all', or one of {', '.join(ALGORITHMS)}."
     )

@@ -14,6 +14,8 @@ from ..candidates import Candidate, KeptRows
 from ..metrics import Metric
 from ..points import Points
 
+EXACT_ROWS = 100_000  # Up to here, criteria that need the rows themselves look at them all.
+
 
 class Evidence(Protocol):
     """The candidates that did not fail. Clusters are numbered by falling size, and -1 is noise."""
@@ -44,6 +46,11 @@ class Evidence(Protocol):
     def map(self, function: Callable[[Any, Any], Any], shared: Any, jobs: Sequence[Any], stage: str = "") -> list[Any]:
         """`function(shared, job)` for each job, in parallel."""
 
+    def map_rows(
+        self, function: Callable[[Points, np.ndarray, Any], Any], jobs: Sequence[Any], stage: str = ""
+    ) -> list[Any]:
+        """`function(points, labels of every candidate, job)` in parallel: on all rows if few, else on the sample."""
+
     def scan(
         self, function: Callable[[np.ndarray, np.ndarray, Any], np.ndarray], shared: Any, stage: str = ""
     ) -> np.ndarray:
@@ -64,6 +71,11 @@ class Criterion:
 
     def merits(self, table: pd.DataFrame) -> np.ndarray:
         return np.asarray(table[self.name] if self.merit is None else self.merit(table), np.float64)
+
+
+def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    """A quotient of values of 0 or more, with 0/0 as 0 and x/0 as infinity."""
+    return np.divide(above, below, out=np.where(above > 0, np.inf, 0.0), where=below > 0)
 
 
 def smaller(column: str) -> Callable[[pd.DataFrame], Any]:
