@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import os
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ import numpy as np
 from .. import plain
 from ..version import __version__
 from .dataset import Dataset
+from .places import Place, locked
 
 Key = tuple[Any, ...]
 
@@ -22,10 +23,11 @@ Key = tuple[Any, ...]
 class Checkpoint:
     """Keys are made of content and settings. One that holds None could not be fingerprinted, and stays in memory."""
 
-    def __init__(self, folder: Path | None = None) -> None:
+    def __init__(self, folder: Place | None = None) -> None:
         self.folder = folder
         self.context: Key = (None,)  # What every key depends on: the data, its preparation, the metric, the seed.
         self._memory: dict[Key, Any] = {}
+        self._stored = set() if folder is None else set(folder.children())
 
     def identify(self, data: Dataset, digest: int, seed: int) -> None:
         """`digest` is a hash of the rows as they were read."""
@@ -35,60 +37,36 @@ class Checkpoint:
         self.context = digest, data.table.n_rows, hashlib.sha256(repr(cleaning).encode()).hexdigest(), metric, seed
 
     def get(self, key: Key) -> Any:
-        if key not in self._memory and (path := self._path(key)) is not None and path.exists():
+        if key not in self._memory and self.folder and (name := self._name(key)) and name in self._stored:
+            content = (self.folder / name).read() or b""
             try:
-                with path.open("rb") as file:
-                    self._memory[key] = plain.read(file)
-            except (zipfile.BadZipFile, ValueError, KeyError, EOFError, TypeError):
-                return None  # Damaged, so it is computed and written again.
+                self._memory[key] = plain.read(io.BytesIO(content))
+            except (zipfile.BadZipFile, ValueError, KeyError, EOFError, TypeError, OSError, RuntimeError):
+                self._stored.remove(name)  # Damaged, so it is computed and written again.
         return self._memory.get(key)
 
     def put(self, key: Key, value: Any, durable: bool = True) -> None:
         self._memory[key] = value
-        if not durable or (path := self._path(key)) is None:
-            return
-        unfinished = path.with_suffix(".part")
-        try:
-            with unfinished.open("wb") as file:
+        if durable and self.folder and (name := self._name(key)):
+            # What would need pickle is computed again by the next run.
+            with suppress(TypeError), (self.folder / name).writing() as file:
                 plain.write(value, file)
-            os.replace(unfinished, path)
-        except TypeError:
-            pass  # It would need pickle, so the next run computes it again.
-        except OSError as error:
-            raise _unwritable(path.parent, error) from error
-        finally:
-            unfinished.unlink(missing_ok=True)
 
-    def _path(self, key: Key) -> Path | None:
-        if self.folder is None or None in key or None in self.context:
+    def _name(self, key: Key) -> str | None:
+        if None in key or None in self.context:
             return None
-        return self.folder / f"{hashlib.sha256(repr((__version__, self.context, key)).encode()).hexdigest()[:40]}.npz"
-
-
-def _unwritable(folder: Path, error: OSError) -> ValueError:
-    return ValueError(
-        f"Cannot write the checkpoint in {folder}: {error.strerror}. Free some space or choose another folder; "
-        "what is already there is intact."
-    )
+        return f"{hashlib.sha256(repr((__version__, self.context, key)).encode()).hexdigest()[:40]}.npz"
 
 
 @contextmanager
-def open_checkpoint(folder: str | os.PathLike[str] | None) -> Iterator[Checkpoint]:
-    if folder is None:
-        yield Checkpoint()
+def open_checkpoint(
+    where: str | os.PathLike[str] | Place | Checkpoint | None, storage_options: Mapping[str, Any] | None = None
+) -> Iterator[Checkpoint]:
+    """`where` is a folder, a URL, or a checkpoint that is open already."""
+    if where is None or isinstance(where, Checkpoint):
+        yield where or Checkpoint()
         return
-    from filelock import FileLock, Timeout
-
-    path = Path(folder).expanduser()
-    lock = FileLock(path / "daskval.lock")
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise ValueError(f"Another daskval run is using {path}. Wait for it, or choose another folder.") from None
-    except OSError as error:
-        raise _unwritable(path, error) from error
-    try:
-        yield Checkpoint(path)
-    finally:
-        lock.release()
+    folder = Place.of(where, storage_options)
+    with locked(folder):
+        folder.remove_unfinished()
+        yield Checkpoint(folder)
