@@ -6,38 +6,24 @@ import sys
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import dask
 from dask.delayed import Delayed, delayed
 from dask.system import CPU_COUNT
 
+from .calls import Call
 from .progress import progress_bar
 
 FAN_IN = 4
-
-
-class _Call:
-    """A function with its plain arguments bound, out of sight of Dask, which would search them for collections."""
-
-    def __init__(self, function: Callable[..., Any], args: Sequence[Any]) -> None:
-        self.function = function
-        self.holes = [at for at, arg in enumerate(args) if isinstance(arg, Delayed)]
-        self.args = [None if isinstance(arg, Delayed) else arg for arg in args]
-
-    def __call__(self, *computed: Any) -> Any:
-        args = list(self.args)
-        for at, value in zip(self.holes, computed, strict=True):
-            args[at] = value
-        return self.function(*args)
 
 
 def task(function: Callable[..., Any], *args: Any, near: str | None = None, name: str = "") -> Delayed:
     """`function(*args)`, later, preferably on the worker `near`. Arguments that are tasks are computed first."""
     key = f"{(name or getattr(function, '__name__', 'task')).strip('_')}-{uuid.uuid4().hex}"
     with dask.annotate(workers=[near], allow_other_workers=True) if near else nullcontext():
-        call = delayed(_Call(function, args), name=key, traverse=False)
+        call = delayed(Call(key, function, args), name=key, traverse=False)
         return call(*(arg for arg in args if isinstance(arg, Delayed)), dask_key_name=key)
 
 
@@ -74,13 +60,20 @@ def active_client() -> Any:
         return None
 
 
+def workers_of(client: Any) -> dict[str, dict[str, Any]]:
+    """By address. `scheduler_info` would hide a lost connection behind an old answer."""
+    return client.sync(client.scheduler.identity, n_workers=-1)["workers"]
+
+
 class Runner:
     def __init__(self, client: Any = None, progress: bool | None = False, on_threads: bool = False) -> None:
         self.client: Any = None if on_threads else client or active_client()
         self.progress = progress
-        self.workers: list[dict[str, Any]] = []
-        if self.client is not None:
-            self.workers = list(self.client.scheduler_info(n_workers=-1)["workers"].values())
+
+    @property
+    def workers(self) -> list[dict[str, Any]]:
+        """Those that there are now."""
+        return [] if self.client is None else list(workers_of(self.client).values())
 
     @property
     def threads(self) -> int:
@@ -109,8 +102,20 @@ class Runner:
 
         watched = as_completed(futures, loop=self.client.loop)
         futures.clear()  # So that each partial result is freed once it is merged.
-        for _ in watched:
-            bar.update()
+        try:
+            for future in watched:
+                if future.status != "finished":
+                    future.result()  # Raises, so that a failure does not wait for the rest of the pass.
+                bar.update()
+        except BaseException:
+            self._cancel(list(watched.futures))
+            raise
+
+    def _cancel(self, futures: list[Any]) -> None:
+        """Dropping them is not enough: a traceback, or Dask's own wait for them, keeps their work alive."""
+        if futures and self.client.status == "running":
+            with suppress(Exception):
+                self.client.cancel(futures)
 
     def reduce(self, merge: Callable[[list[Any]], Any], parts: Sequence[Delayed], stage: str = "") -> Any:
         return self.compute([fold(merge, parts)], stage, parts)[0]
@@ -171,8 +176,9 @@ class Runner:
             futures = self.client.compute(list(tasks), optimize_graph=False, **options)
         try:
             yield futures
-        finally:
-            futures.clear()  # A traceback would keep them, and their work, alive.
+        except BaseException:
+            self._cancel(futures)
+            raise
 
 
 def _run_next(jobs: Iterator[tuple[int, Delayed]]) -> tuple[int, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import pickle
 import shutil
@@ -9,12 +10,14 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import dask
 
+FETCH_SECONDS = 120
 _PREFIX = "daskval-scratch-"
 
 
@@ -46,13 +49,15 @@ class OnDisk:
         return pickle.loads(content)
 
     def _from_owner(self, start: int, stop: int) -> Any:
-        worker = _this_worker()
+        worker = this_worker()
         if worker is None or self.owner is None:
             raise FileNotFoundError(self.path)
         from distributed.utils import sync
 
         async def fetch() -> Any:
-            return await worker.rpc(self.owner).daskval_read(name=self.path, start=start, stop=stop)
+            # An owner whose machine froze never answers, and never closes the connection.
+            async with asyncio.timeout(FETCH_SECONDS):
+                return await worker.rpc(self.owner).daskval_read(name=self.path, start=start, stop=stop)
 
         content = sync(worker.loop, fetch)
         if content is None:
@@ -76,7 +81,7 @@ class Scratch:
     def keep(self, items: Iterable[Any], on_disk: bool = True) -> Kept:
         if not on_disk:
             return InMemory(list(items))
-        worker, path, bounds = _this_worker(), self._folder() / uuid.uuid4().hex, [0]
+        worker, path, bounds = this_worker(), self._folder() / uuid.uuid4().hex, [0]
         if worker is not None:
             worker.handlers.setdefault("daskval_read", _serve)
         try:
@@ -98,12 +103,12 @@ class Scratch:
         shutil.rmtree(self._folder(dask_worker), ignore_errors=True)
 
     def _folder(self, worker: Any = None) -> Path:
-        if (worker := worker or _this_worker()) is not None:
+        if (worker := worker or this_worker()) is not None:
             return Path(worker.local_directory, self.name)
         return Path(dask.config.get("temporary-directory", None) or tempfile.gettempdir(), self.name)
 
 
-def _this_worker() -> Any:
+def this_worker() -> Any:
     try:
         return sys.modules["distributed"].get_worker() if "distributed" in sys.modules else None
     except ValueError:
@@ -118,5 +123,7 @@ def _read(path: str, start: int, stop: int) -> bytes:
 
 def _serve(name: str, start: int, stop: int) -> bytes | None:
     """Answer a worker on another machine, from scratch folders only."""
-    path = Path(name)
-    return _read(name, start, stop) if path.parent.name.startswith(_PREFIX) and path.is_file() else None
+    with suppress(OSError):
+        if Path(name).parent.name.startswith(_PREFIX):
+            return _read(name, start, stop)
+    return None

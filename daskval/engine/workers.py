@@ -16,20 +16,17 @@ from dask.utils import format_time
 
 from ..data.locations import Location
 from ..version import __version__
+from .calls import other_version
 from .places import UNFINISHED, Place
+from .runner import workers_of
 
 POLL_SECONDS = 1.0
 PATIENCE_SECONDS = 15.0
 _watched: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
-def other_version(who: str, theirs: str | None, ours: str = __version__) -> ValueError:
-    has = "cannot import daskval" if theirs is None else f"has daskval {theirs}"
-    return ValueError(f"{who} {has}, but the client has {ours}. Install the same version on the whole cluster.")
-
-
-def check_versions(client: Any) -> None:
-    """Waits for a first worker. The scheduler counts too, as it unpacks the graphs."""
+def check_versions(client: Any, wait: bool = True) -> None:
+    """With `wait`, there is a worker afterwards. The scheduler is checked too, as it unpacks the graphs."""
 
     def version() -> str | None:  # Nested, so that it is sent as code and runs where daskval is missing.
         try:
@@ -39,7 +36,7 @@ def check_versions(client: Any) -> None:
 
     found = {"The scheduler": client.run_on_scheduler(version)}
     if found["The scheduler"] == __version__:
-        if not client.nthreads():
+        if wait and not client.nthreads():
             client.submit(int, pure=False).result()  # A task, since an adaptive cluster grows only when it has one.
         found |= {f"The worker {address}": each for address, each in client.run(version, on_error="ignore").items()}
     for who, theirs in found.items():
@@ -141,6 +138,5 @@ def watching(
 def _worker_names(client: Any) -> set[str] | None:
     if client.status == "running":
         with suppress(Exception):  # If the scheduler is gone, the main thread finds out.
-            identity = client.sync(client.scheduler.identity, n_workers=-1)
-            return {str(worker["name"]) for worker in identity["workers"].values()}
+            return {str(worker["name"]) for worker in workers_of(client).values()}
     return None

@@ -1,6 +1,7 @@
 """The one decorator that compiles a kernel: once for all processes, into a writable place, and not in silence."""
 
 import getpass
+import multiprocessing
 import os
 import sys
 import tempfile
@@ -90,7 +91,7 @@ class _Notice(event.Listener):
         with suppress(OSError, AttributeError):
             if _MARKER in os.environ:
                 Path(os.environ[_MARKER]).touch(exist_ok=False)
-            elif ("multiprocessing" in sys.modules and sys.modules["multiprocessing"].parent_process()) or not sys.stderr.isatty():
+            elif multiprocessing.parent_process() or not sys.stderr.isatty():
                 return
             print(NOTICE, file=sys.stderr, flush=True)
 
