@@ -9,7 +9,17 @@ if TYPE_CHECKING:
     from .algorithms import Algorithm, register_algorithm
     from .api import compare, evaluate, plan
     from .criteria import Criterion, register_criterion
+    from .estimator import AutoCluster
     from .models import Model
+    from .report.plots import (
+        plot_clusters,
+        plot_criteria,
+        plot_dendrogram,
+        plot_ranking,
+        plot_scores,
+        plot_silhouette,
+        plot_splits,
+    )
     from .result import Result
     from .silhouette import silhouette_samples, silhouette_score
     from .storage import load
@@ -17,6 +27,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that `import daskval` and `daskval --help` do not wait for NumPy, numba and Dask.
 _HOMES = {
     "Algorithm": "algorithms",
+    "AutoCluster": "estimator",
     "Criterion": "criteria",
     "Model": "models",
     "Result": "result",
@@ -24,6 +35,13 @@ _HOMES = {
     "evaluate": "api",
     "load": "storage",
     "plan": "api",
+    "plot_clusters": "report.plots",
+    "plot_criteria": "report.plots",
+    "plot_dendrogram": "report.plots",
+    "plot_ranking": "report.plots",
+    "plot_scores": "report.plots",
+    "plot_silhouette": "report.plots",
+    "plot_splits": "report.plots",
     "register_algorithm": "algorithms",
     "register_criterion": "criteria",
     "silhouette_samples": "silhouette",
@@ -31,6 +49,7 @@ _HOMES = {
 }
 __all__ = [
     "Algorithm",
+    "AutoCluster",
     "Criterion",
     "Model",
     "Result",
@@ -39,6 +58,13 @@ __all__ = [
     "evaluate",
     "load",
     "plan",
+    "plot_clusters",
+    "plot_criteria",
+    "plot_dendrogram",
+    "plot_ranking",
+    "plot_scores",
+    "plot_silhouette",
+    "plot_splits",
     "register_algorithm",
     "register_criterion",
     "silhouette_samples",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,18 @@ from .metrics import Metric
 from .models import Labeller
 from .outputs import Folder, write_text
 from .ranking import ranked
+
+
+def _plot(name: str) -> Callable[..., Any]:
+    """A plot function as a method that imports Matplotlib only when it is called."""
+
+    def method(self: Result, *arguments: Any, **options: Any) -> Any:
+        from .report import plots
+
+        return getattr(plots, name)(self, *arguments, **options)
+
+    method.__name__, method.__doc__ = name, f"See `daskval.{name}`."
+    return method
 
 
 @dataclass(eq=False, repr=False)
@@ -180,6 +192,20 @@ class Result:
         table = _name_table(names)
         return table[labels] if isinstance(labels, np.ndarray) else labels.map_blocks(table.take, dtype=table.dtype)
 
+    def profile(self, algorithm: str | None = None, k: int | None = None) -> pd.DataFrame:
+        """A row per cluster: its size, silhouette, a typical row, what sets it apart, and its means as given."""
+        from .report.profile import profile
+
+        return profile(self, self.position(algorithm, k))
+
+    plot_silhouette = _plot("plot_silhouette")
+    plot_scores = _plot("plot_scores")
+    plot_ranking = _plot("plot_ranking")
+    plot_criteria = _plot("plot_criteria")
+    plot_dendrogram = _plot("plot_dendrogram")
+    plot_clusters = _plot("plot_clusters")
+    plot_splits = _plot("plot_splits")
+
     def summary(self) -> str:
         """The verdict, the cluster sizes, the algorithm x k table and the notes, as text."""
         from .report.summary import summary
@@ -203,6 +229,11 @@ class Result:
 
     def __repr__(self) -> str:
         return self.summary()
+
+    def _repr_html_(self) -> str:
+        from .report.page import notebook
+
+        return notebook(self)
 
 
 def _name_table(names: tuple[Any, ...]) -> np.ndarray:

@@ -29,8 +29,8 @@ def scored(result: Result) -> pd.DataFrame:
     return result.ranking[result.ranking["status"] != "failed"]
 
 
-def title(result: Result, key: Key) -> str:
-    name = printable(key[0], 40)
+def title(result: Result, key: Key, most: int = 40) -> str:
+    name = printable(key[0], most)
     return f"{name} ({counted(key[1], 'cluster')})" if result.settings["labels"] else f"{name} at k={key[1]}"
 
 

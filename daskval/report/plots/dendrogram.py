@@ -1,0 +1,76 @@
+"""The top of a hierarchical algorithm's tree."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from ...candidates import Candidate
+from ...result import Result
+from .. import verdict
+from ..palette import colour, ink
+from .canvas import CHARACTER, FONT, GREY, LINE, TEXT, finish, label_ticks, panels, room
+
+
+def has_tree(candidate: Candidate) -> bool:
+    return candidate.model is not None and "tree" in candidate.model.details
+
+
+def plot_dendrogram(result: Result, algorithm: str | None = None, k: int | None = None, *, ax: Any = None) -> Axes:
+    """The last merges, coloured by cluster. By default, of the best candidate that has a tree."""
+    trees = {(each.algorithm, each.k) for each in result.candidates if has_tree(each)}
+    wanted = [key for key in verdict.keys(result.ranking) if algorithm in (None, key[0]) and k in (None, key[1])]
+    candidate = result.candidate(*next((key for key in wanted if key in trees), (algorithm, k)))
+    if not has_tree(candidate):
+        raise ValueError(f"{candidate.algorithm!r} builds no tree. Use a linkage, such as ward, or diana.")
+    tree = candidate.fitted.details["tree"]
+    n_leaves, clusters, heights = len(tree["sizes"]), tree["clusters"], tree["heights"]
+    [ax] = panels(ax, 1, float(np.clip(0.8 + 0.205 * n_leaves, 5, 11)), 4)
+
+    order = _leaf_order(tree["merges"], n_leaves)
+    x, y, joins, colours = np.argsort(order).astype(float), np.zeros(n_leaves), [], []
+    cut = n_leaves - candidate.k
+    for step, ((left, right), height) in enumerate(zip(tree["merges"], heights, strict=True)):
+        for side in (left, right):
+            joins.append([(x[side], y[side]), (x[side], height), ((x[left] + x[right]) / 2, height)])
+            colours.append(colour(clusters[side]) if step < cut else GREY)
+        x[left], y[left] = (x[left] + x[right]) / 2, height
+    ax.add_collection(LineCollection(joins, colors=colours, linewidths=1.5))
+    top = heights.max(initial=0) or 1
+    if 0 <= cut < len(heights) and (below := heights[:cut].max(initial=0)) < heights[cut:].min():
+        ax.axhline((below + heights[cut:].min()) / 2, color="black", linestyle="--", linewidth=0.8)
+
+    per_leaf, band = room(ax)[0] / n_leaves, 0.08 * top
+    starts = np.flatnonzero(np.diff(clusters[order], prepend=-2))
+    counts, owners = np.diff(starts, append=n_leaves), clusters[order][starts]
+    ax.broken_barh(
+        list(zip(starts - 0.45, counts - 0.1, strict=True)), (-band, band), color=list(map(colour, owners)), lw=0
+    )
+    for start, count, cluster in zip(starts, counts, owners, strict=True):
+        if count * per_leaf >= 0.9 * CHARACTER * len(str(cluster)) and cluster >= 0:
+            style = TEXT | {"fontsize": FONT - 1.5, "color": ink(cluster), "in_layout": False}
+            ax.text(start + count / 2 - 0.5, -band / 2, str(cluster), ha="center", va="center_baseline", **style)
+    ax.set(xlim=(-0.6, n_leaves - 0.4), ylim=(-band, 1.04 * top))
+    sizes = [f"{size:,.0f}" for size in tree["sizes"][order]]
+    label_ticks(ax.xaxis, range(n_leaves), sizes, LINE / per_leaf, rotation=90)
+    ax.tick_params(axis="x", length=0)
+    about = "Rows in each branch" + " (estimated)" * (candidate.rows_fitted < result.n_rows)
+    finish(
+        ax,
+        f"Top of the tree: {verdict.title(result, (candidate.algorithm, candidate.k), 24)}",
+        about,
+        "Height",
+        ["left"],
+    )
+    return ax
+
+
+def _leaf_order(merges: np.ndarray, n_leaves: int) -> np.ndarray:
+    """Left to right, so that no branches cross."""
+    members = {leaf: [leaf] for leaf in range(n_leaves)}
+    for left, right in merges:
+        members[left] += members.pop(right)
+    return np.concatenate(list(members.values()))
