@@ -1,0 +1,38 @@
+"""Runt pruning (Stuetzle and Nugent, 2010): the density tree, cut where both sides hold the most excess mass.
+
+Single linkage cuts the longest edges, which lead to outliers. A branch of outliers has next to no mass.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..kernels.branches import branch_sums
+from ..kernels.spanning import merges_along
+from ..neighbours import nearest_neighbours
+from ..points import Points
+from .base import Algorithm
+from .hierarchy import Hierarchy
+from .linkage import least_memory
+from .single import minimum_tree
+
+CORE_NEIGHBOURS = 5
+
+
+def core_distances(neighbour_distances: np.ndarray) -> np.ndarray:
+    """How far each point's 5th neighbour is; a nearer one below 50 points, where a cluster may hold fewer."""
+    return neighbour_distances[:, int(np.clip(len(neighbour_distances) // 10, 1, CORE_NEIGHBOURS)) - 1]
+
+
+def _prepare(points: Points, ks: Sequence[int], seed: int) -> Hierarchy:
+    core, weights = core_distances(nearest_neighbours(points, CORE_NEIGHBOURS)[1]), points.weights
+    edges, lengths = minimum_tree(points, core)
+    merges = merges_along(edges)
+    # With density taken as 1 / core², this much of each branch lies above the density at which it joins.
+    below = branch_sums(merges, weights * core**2) / np.where(lengths > 0, lengths**2, 1)[:, None]
+    runts = np.maximum(branch_sums(merges, weights) - below, 1e-9).min(axis=1) * (lengths > 0)
+    order = np.argsort(runts, kind="stable")
+    return Hierarchy.top(merges_along(edges[order]), runts[order], weights, ks)
+
+
+runt = Algorithm("runt", Hierarchy.cut, _prepare, memory=least_memory)
