@@ -88,7 +88,7 @@ class AutoCluster(ClusterMixin, BaseEstimator):
 
     def _validated(self, X: Any, reset: bool) -> Any:
         """Tables keep their column types, and what is not in memory stays where it is."""
-        if isinstance(X, str | os.PathLike) or dask.is_dask_collection(X) or isinstance(X, np.memmap):
+        if isinstance(X, str | os.PathLike) or dask.is_dask_collection(X):
             return X
         if hasattr(X, "columns"):
             return validate_data(self, X, reset=reset, skip_check_array=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -14,6 +15,12 @@ from typing import Any
 
 Folder = str | os.PathLike[str]
 LEDGER = ".daskval-outputs.json"
+
+
+def local(path: Folder) -> Path:
+    if re.match(r"\w{2,}://", os.fspath(path)):
+        raise ValueError("That is a URL, but results and reports need a local path. Copy them to or from there.")
+    return Path(path).expanduser()
 
 
 def digest(path: Path) -> str:
@@ -63,20 +70,20 @@ def publish(finished: Path, target: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{path} is not a regular file. Give a file's name, such as report.html.")
     with staging(path.parent) as scratch:
         (scratch / "text").write_text(text, encoding="utf-8")
         publish(scratch / "text", path)
 
 
 def _written(folder: Path) -> dict[str, list[str]]:
-    """For each output's name, the digests of the files that daskval put there."""
+    """For each output's name, the stamps of the files that daskval put there."""
     return own_json(folder / LEDGER, "daskval-outputs").get("written", {})
 
 
-def _record(folder: Path, name: str, digests: list[str]) -> None:
-    write_text(
-        folder / LEDGER, json.dumps({"format": "daskval-outputs", "written": _written(folder) | {name: digests}})
-    )
+def _record(folder: Path, name: str, stamps: list[str]) -> None:
+    write_text(folder / LEDGER, json.dumps({"format": "daskval-outputs", "written": _written(folder) | {name: stamps}}))
 
 
 def _files(path: Path) -> list[Path]:
@@ -84,11 +91,15 @@ def _files(path: Path) -> list[Path]:
     return [each for each in inside if each.is_symlink() or (each.exists() and not each.is_dir())]
 
 
+def _stamp(file: Path, folder: Path) -> str:
+    return f"{digest(file)} {file.relative_to(folder).as_posix()}"
+
+
 def check_owned(folder: Path, name: str) -> list[str]:
-    """Raises unless every file at `name` is as daskval wrote it. Returns their digests."""
+    """Raises unless every file at `name` is as daskval wrote it. Returns their stamps."""
     known = _written(folder).get(name, [])
     for file in _files(folder / name):
-        if file.is_symlink() or not (known and file.is_file()) or digest(file) not in known:
+        if file.is_symlink() or not (known and file.is_file()) or _stamp(file, folder) not in known:
             raise not_ours(file)
     return known
 
@@ -96,12 +107,12 @@ def check_owned(folder: Path, name: str) -> list[str]:
 @contextmanager
 def owned_output(folder: Folder, name: str) -> Iterator[Path]:
     """A path at which to make a file or a folder. It becomes `folder/name` if the block ends without an error."""
-    folder = Path(folder).expanduser()
+    folder = local(folder)
     target = folder / name
     with staging(folder) as scratch:
         check_owned(folder, name)
         yield (finished := scratch / name)
-        old, new = check_owned(folder, name), [digest(file) for file in _files(finished)]
+        old, new = check_owned(folder, name), [_stamp(file, scratch) for file in _files(finished)]
         _record(folder, name, old + new)  # Whichever a crash leaves there is known to be ours.
         if finished.is_dir() or target.is_dir():
             if target.exists():

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from .engine.plan import Plan
 from .engine.session import open_table, surviving_losses
 from .metrics import Metric
 from .models import Labeller
-from .outputs import Folder, write_text
+from .outputs import Folder, local, write_text
 from .ranking import ranked
 
 
@@ -218,7 +217,7 @@ class Result:
 
         if path is None:
             return page(self)
-        write_text(Path(path).expanduser().resolve(), page(self))
+        write_text(local(path).resolve(), page(self))
         return None
 
     def save(self, folder: Folder) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .algorithms.gmm import Mixture
 from .candidates import Candidate
 from .models import Nearest
 from .result import Result
@@ -61,3 +62,7 @@ def _check_candidate(result: Result, candidate: Candidate, at: int) -> None:
         refs, by_number = model.router.refs, result.metric.name == "precomputed"
         _require(refs.shape == (len(model.table), 1 if by_number else embedded) and len(refs), "anchors")
         _require(not by_number or _within(refs.astype(np.int64), 0, embedded), "anchors")
+    elif isinstance(model.router, Mixture):
+        mixture, cells = model.router, len(model.table)
+        shapes = mixture.shares.shape, mixture.means.shape, mixture.whiteners.shape
+        _require(shapes == ((cells,), (cells, embedded), (cells, embedded, embedded)), "mixture's components")

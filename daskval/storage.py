@@ -22,7 +22,7 @@ from .candidates import Candidate, KeptRows
 from .data import Preparation, Schema
 from .metrics import Metric
 from .models import Model, Nearest
-from .outputs import Folder, check_owned, digest, own_json, owned_output, publish, staging, write_text
+from .outputs import Folder, check_owned, digest, local, own_json, owned_output, publish, staging, write_text
 from .result import Result
 from .soundness import check_sound
 from .version import __version__
@@ -39,7 +39,7 @@ _PROBED_ROWS = 4
 
 def check_writable(folder: Folder, names: Iterable[str] = ()) -> None:
     """Raise now what `save`, or `owned_output` with one of these names, would raise after the long work."""
-    folder = Path(folder).expanduser()
+    folder = local(folder)
     nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
     with staging(nearest):
         own_json(folder / MANIFEST, FORMAT)
@@ -48,7 +48,7 @@ def check_writable(folder: Folder, names: Iterable[str] = ()) -> None:
 
 
 def save(result: Result, folder: Folder) -> None:
-    folder, tag = Path(folder).expanduser(), secrets.token_hex(6)
+    folder, tag = local(folder), secrets.token_hex(6)
     tables = {"ranking": pa.Table.from_pandas(result.ranking, preserve_index=False), "rows": result.kept.extra}
     with staging(folder) as scratch:
         own_json(folder / MANIFEST, FORMAT)
@@ -62,9 +62,14 @@ def save(result: Result, folder: Folder) -> None:
         files = {role: {"name": path.name, "sha256": digest(path)} for role, path in paths.items()}
         manifest = json.dumps(_manifest(result) | {"files": files}, indent=1, default=_json_value)
         superseded = _DATA_FILE.finditer(json.dumps(own_json(folder / MANIFEST, FORMAT).get("files")))
-        for path in paths.values():
-            publish(path, folder / path.name)
-        write_text(folder / MANIFEST, manifest)
+        try:
+            for path in paths.values():
+                publish(path, folder / path.name)
+            write_text(folder / MANIFEST, manifest)
+        except (OSError, ValueError):
+            for path in paths.values():
+                (folder / path.name).unlink(missing_ok=True)
+            raise
         for name in superseded:
             (folder / name[0]).unlink(missing_ok=True)
 
@@ -121,7 +126,7 @@ def _probe(metric: Metric, kept: KeptRows) -> np.ndarray:
 
 def load(folder: Folder, metric: Callable[..., float] | None = None) -> Result:
     """A result that `save` wrote. No code in the folder runs. If its metric was a function, pass that again."""
-    folder = Path(folder).expanduser()
+    folder = local(folder)
     manifest = _read_manifest(folder)
     try:
         result, probe = _assemble(folder, manifest)
@@ -133,7 +138,7 @@ def load(folder: Folder, metric: Callable[..., float] | None = None) -> Result:
         if metric is not None:
             raise ValueError(f"{folder} holds its own metric, {result.metric.name}. Leave metric out.")
         return result
-    name = result.metric.name.removeprefix("callable ")
+    name = result.metric.name.removeprefix("callable ").rpartition(".")[2]
     if not callable(metric):
         raise ValueError(
             f"The metric of {folder} was the function {name}, and code is never saved. "

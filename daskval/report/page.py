@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import re
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
@@ -64,11 +65,13 @@ def page(result: Result) -> str:
     leaders = _leaders(result)
     panel_of = {key: at for at, leader in enumerate(leaders) for key in verdict.same_partition(result, leader)}
     ranking = result.ranking.head(MOST_RANKING_ROWS)
+    data = str(result.settings.get("data", "the data"))
     script = (files(__package__) / "templates" / "report.js").read_text(encoding="utf-8")
     return _render(
         "report.html",
         result,
-        data=printable(result.settings.get("data", ""), 120),
+        name=printable(re.sub(r"^.*[/\\](?=.)", "", data), 80),
+        data=printable(data),
         version=__version__,
         ranking=_table(_telling_columns(ranking)),
         panels=[panel_of.get(key) for key in verdict.keys(ranking)],

@@ -1,9 +1,10 @@
 """The colour and the marker of each cluster number, the same in every plot and table."""
 
-# Paul Tol's "muted" scheme, which he designed for colour-blind readers. Neighbours here differ in lightness too.
-COLOURS = ("#332288", "#ddcc77", "#cc6677", "#88ccee", "#117733", "#aa4499", "#44aa99", "#882255", "#999933")
+# Paul Tol's "muted" scheme, which he designed for colour-blind readers.
+COLOURS = ("#332288", "#cc6677", "#88ccee", "#117733", "#ddcc77", "#882255", "#44aa99", "#aa4499", "#999933")
 NOISE = "#bbbbbb"
 _MARKERS = "os^Dv"  # Their number shares no factor with that of the colours, so 45 pairs differ.
+STYLES = len(COLOURS) * len(_MARKERS)
 _DARK = {"#332288", "#117733", "#aa4499", "#882255"}
 
 

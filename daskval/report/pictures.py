@@ -12,6 +12,7 @@ from typing import Any
 from matplotlib import style
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ..result import Result
 from . import plots, verdict
@@ -31,9 +32,11 @@ class Picture:
 def _picture(caption: str, plot: Callable[..., Any], *arguments: Any) -> Picture:
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure, svg = Figure(), io.BytesIO()
+        figure, svg = Figure(dpi=72), io.BytesIO()
         FigureCanvasSVG(figure)
         plot(*arguments, ax=figure)
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)  # With one, savefig would draw everything twice.
         figure.savefig(svg, format="svg", dpi=144, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     width, height = (round(inches * 96) for inches in figure.get_size_inches())
     return Picture(caption, f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}", width, height)
@@ -66,7 +69,8 @@ def of_sweep(result: Result) -> list[Picture]:
     pictures.append(_picture("A clear peak suggests the number of clusters.", plots.plot_scores, result))
     if len(splits.levels(result, None)) > 1:
         caption = "Ribbons follow the rows. Thin slices, or rows reshuffled, mean that a further cluster adds little."
+        caption = "Ribbons follow the rows." if result.settings["labels"] else caption
         pictures.append(_picture(caption, plots.plot_splits, result))
-    if criteria.available(result):
+    if criteria.available(result) and verdict.scored(result)["k"].nunique() > 2:
         pictures.append(_picture("Other ways to choose k.", plots.plot_criteria, result))
     return pictures

@@ -28,14 +28,13 @@ def thinned(result: Result, at: int, count: int) -> tuple[np.ndarray, np.ndarray
     """
     kept, sizes = result.kept, result.candidates[at].sizes
     sizes = np.append(sizes, result.n_rows - sizes.sum())
-    least = int(np.clip(count // len(sizes), 3, LEAST_PER_CLUSTER))
-    quotas = np.maximum(np.ceil(sizes * min(count / result.n_rows, 1)), least)
-    luck = np.argsort(uniform(stream(0, "shown"), kept.rows))
-    labels = kept.labels[at][luck].astype(np.int64) % len(sizes)
-    order = np.argsort(labels, kind="stable")
+    least = int(np.clip(count // len(sizes), 2, LEAST_PER_CLUSTER))
+    labels, share = kept.labels[at].astype(np.int64) % len(sizes), min(count / result.n_rows, 1)
+    luck = uniform(stream(0, "shown"), kept.rows) / kept.weights  # Undoes the favour shown to rare rows.
+    order = np.lexsort((luck, labels))
     place = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
-    positions = np.sort(luck[order[place < quotas[labels[order]]]])
-    labels, weights = kept.labels[at][positions].astype(np.int64) % len(sizes), kept.weights[positions]
+    positions = np.sort(order[(place < least) | (luck[order] < share)])
+    labels, weights = labels[positions], np.maximum(kept.weights[positions], 1 / share)
     return positions, weights * sizes[labels] / np.bincount(labels, weights)[labels]
 
 

@@ -152,7 +152,7 @@ def sizes_sentence(result: Result, at: int, most: int = 12) -> str:
     if len(sizes) > most:
         sizes[most - 1 :] = [f"and {len(sizes) - most + 1} more, down to {candidate.sizes[-1]:,}"]
     noise = result.n_rows - candidate.sizes.sum()
-    return f"Cluster sizes: {', '.join(sizes)}" + (
+    return f"Cluster sizes: {' / '.join(sizes)}" + (
         f"; noise: {noise:,} ({percent(noise / result.n_rows)})." if noise else "."
     )
 

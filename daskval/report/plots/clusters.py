@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from ...result import Result
 from .. import verdict
-from ..palette import colour, ink, marker
+from ..palette import STYLES, colour, ink, marker
 from ..projection import plane
 from ..sample import thinned
 from .canvas import CHARACTER, FONT, GREY, LINE, TEXT, finish, legend, panels, room
@@ -46,9 +46,10 @@ def plot_clusters(
     clusters = np.unique(labels)  # Noise first, and the smallest clusters last, on top.
     size = float(np.clip(70 / np.sqrt(len(labels) + 1), 2.2, 5))
     style = {"markersize": size, "linestyle": "", "alpha": 0.85, "rasterized": len(labels) > 500}
+    looks = np.where(labels < 0, -1, labels.astype(np.int64) % STYLES)
     lines = [
-        ax.plot(*places[labels == c].T, color=colour(c), marker=marker(c), mew=0.8 * (c < 0), **style)[0]
-        for c in clusters
+        ax.plot(*places[looks == c].T, color=colour(c), marker=marker(c), mew=0.8 * (c < 0), **style)[0]
+        for c in np.unique(looks)
     ]
     if few and lines:
         legend(ax, lines, [names[c] for c in clusters])

@@ -36,11 +36,11 @@ def plot_criteria(
 ) -> Any:
     """A panel for each of `criteria`: "elbow", "bic", "gap", "eigenvalues" or any column of the ranking.
 
-    By default those four as far as they were computed and `ax` has room, along the best algorithm's candidates.
+    By default those four as far as they were computed and `ax` has room, for k-means or else the best algorithm.
     """
     rows = verdict.scored(result)
     if algorithm is not None or (len(rows) and not result.settings["labels"]):
-        algorithm = result.candidate(algorithm or _best_with_several(rows)).algorithm
+        algorithm = result.candidate(algorithm or _default_algorithm(rows)).algorithm
         rows = rows[rows["algorithm"] == algorithm]
     if criteria is None:
         names = (available(result) or ["silhouette"])[
@@ -64,9 +64,10 @@ def plot_criteria(
     return one_or_all(axes)
 
 
-def _best_with_several(rows: pd.DataFrame) -> str:
-    """An algorithm that entered once has no curve."""
-    return [*rows["algorithm"][rows["algorithm"].duplicated(keep=False)], *rows["algorithm"]][0]
+def _default_algorithm(rows: pd.DataFrame) -> str:
+    """These curves were devised for k-means. An algorithm that entered once has none."""
+    names = [*rows["algorithm"][rows["algorithm"].duplicated(keep=False)], *rows["algorithm"]]
+    return "kmeans" if "kmeans" in names else names[0]
 
 
 def _curves(ax: Axes, rows: pd.DataFrame, name: str, algorithm: str | None) -> None:
@@ -74,7 +75,7 @@ def _curves(ax: Axes, rows: pd.DataFrame, name: str, algorithm: str | None) -> N
     columns, lines = [column for column in columns if column in rows], []
     for at, column in enumerate(columns):
         style: dict[str, Any] = {
-            "color": colour(2 * at),
+            "color": colour(at),
             "marker": marker(at),
             "markersize": 4 if len(rows) < 30 else 2,
         }

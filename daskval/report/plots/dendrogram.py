@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from ...algorithms.hierarchy import Hierarchy
 from ...candidates import Candidate
 from ...result import Result
 from .. import verdict
@@ -26,22 +27,22 @@ def plot_dendrogram(result: Result, algorithm: str | None = None, k: int | None 
     candidate = result.candidate(*next((key for key in wanted if key in trees), (algorithm, k)))
     if not has_tree(candidate):
         raise ValueError(f"{candidate.algorithm!r} builds no tree. Use a linkage, such as ward, or diana.")
-    tree = candidate.fitted.details["tree"]
-    n_leaves, clusters, heights = len(tree["sizes"]), tree["clusters"], tree["heights"]
-    [ax] = panels(ax, 1, float(np.clip(0.8 + 0.205 * n_leaves, 5, 11)), 4)
+    merges, heights, leaf_sizes, clusters = _top(candidate.fitted.details["tree"], len(candidate.sizes))
+    n_leaves, order = len(clusters), _leaf_order(merges, len(clusters))
+    [ax] = panels(ax, 1, float(np.clip(0.8 + 0.205 * n_leaves, 5, 11.5)), 4)
 
-    order = _leaf_order(tree["merges"], n_leaves)
-    x, y, joins, colours = np.argsort(order).astype(float), np.zeros(n_leaves), [], []
-    cut = n_leaves - candidate.k
-    for step, ((left, right), height) in enumerate(zip(tree["merges"], heights, strict=True)):
+    x, y, owner = np.argsort(order).astype(float), np.zeros(n_leaves), clusters.tolist()
+    joins, colours, within = [], [], np.zeros(len(merges), bool)
+    for step, ((left, right), height) in enumerate(zip(merges, heights, strict=True)):
         for side in (left, right):
             joins.append([(x[side], y[side]), (x[side], height), ((x[left] + x[right]) / 2, height)])
-            colours.append(colour(clusters[side]) if step < cut else GREY)
-        x[left], y[left] = (x[left] + x[right]) / 2, height
-    ax.add_collection(LineCollection(joins, colors=colours, linewidths=1.5))
+            colours.append(GREY if owner[side] is None else colour(owner[side]))
+        within[step] = owner[left] is not None and owner[left] == owner[right]
+        x[left], y[left], owner[left] = (x[left] + x[right]) / 2, height, owner[left] if within[step] else None
+    ax.add_collection(LineCollection(joins, colors=colours, linewidths=1.5, rasterized=n_leaves > 200))
     top = heights.max(initial=0) or 1
-    if 0 <= cut < len(heights) and (below := heights[:cut].max(initial=0)) < heights[cut:].min():
-        ax.axhline((below + heights[cut:].min()) / 2, color="black", linestyle="--", linewidth=0.8)
+    if within.any() and not within.all() and heights[within].max() < heights[~within].min():
+        ax.axhline((heights[within].max() + heights[~within].min()) / 2, color="black", linestyle="--", linewidth=0.8)
 
     per_leaf, band = room(ax)[0] / n_leaves, 0.08 * top
     starts = np.flatnonzero(np.diff(clusters[order], prepend=-2))
@@ -54,8 +55,10 @@ def plot_dendrogram(result: Result, algorithm: str | None = None, k: int | None 
             style = TEXT | {"fontsize": FONT - 1.5, "color": ink(cluster), "in_layout": False}
             ax.text(start + count / 2 - 0.5, -band / 2, str(cluster), ha="center", va="center_baseline", **style)
     ax.set(xlim=(-0.6, n_leaves - 0.4), ylim=(-band, 1.04 * top))
-    sizes = [f"{size:,.0f}" for size in tree["sizes"][order]]
-    label_ticks(ax.xaxis, range(n_leaves), sizes, LINE / per_leaf, rotation=90)
+    largest = np.argsort(-leaf_sizes[order], kind="stable")  # They are labelled first, if room is short.
+    label_ticks(
+        ax.xaxis, largest, [f"{size:,.0f}" for size in leaf_sizes[order][largest]], LINE / per_leaf, rotation=90
+    )
     ax.tick_params(axis="x", length=0)
     about = "Rows in each branch" + " (estimated)" * (candidate.rows_fitted < result.n_rows)
     finish(
@@ -66,6 +69,12 @@ def plot_dendrogram(result: Result, algorithm: str | None = None, k: int | None 
         ["left"],
     )
     return ax
+
+
+def _top(tree: dict[str, np.ndarray], count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The merges, heights, leaf sizes and leaf clusters of a tree that was grown for a larger k than is shown."""
+    top = Hierarchy.top(tree["merges"], tree["heights"], tree["sizes"], [count])
+    return top.merges, top.heights, top.sizes, tree["clusters"][np.unique(top.leaf, return_index=True)[1]]
 
 
 def _leaf_order(merges: np.ndarray, n_leaves: int) -> np.ndarray:

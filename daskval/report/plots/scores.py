@@ -21,8 +21,8 @@ def plot_scores(result: Result, algorithms: str | Iterable[str] | None = None, *
     chosen = every if algorithms is None else [algorithms] if isinstance(algorithms, str) else list(algorithms)
     if unknown := [name for name in chosen if name not in every]:
         raise ValueError(f"The result has no algorithm {unknown[0]!r}. It has {printable(', '.join(every))}.")
-    table = result.ranking[result.ranking["algorithm"].isin(chosen) & (result.ranking["k"] > 0)]
-    [ax] = panels(ax, 1, 4.4 + 1.6 * -(-(len(chosen) + 2) // 20), 4.2)
+    table = result.ranking[result.ranking["algorithm"].isin(set(chosen) & set(verdict.scored(result)["algorithm"]))]
+    [ax] = panels(ax, 1, (4.4 if table["k"].nunique() <= 20 else 9.4) + 1.6 * -(-(len(chosen) + 2) // 20), 4.2)
     size, entries = 5 if table["k"].nunique() <= 20 else 2.5, []
     for name, rows in table.sort_values("k").groupby("algorithm", sort=False):
         number = every.index(name)

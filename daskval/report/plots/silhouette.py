@@ -15,7 +15,7 @@ from ..palette import colour
 from ..sample import weighted_widths
 from .canvas import LINE, finish, label_ticks, one_or_all, panels, room
 
-MOST_STEPS = 300
+MOST_STEPS = 1000  # Over the whole height.
 
 
 def plot_silhouette(
@@ -48,7 +48,7 @@ def _slots(shares: np.ndarray, least: float) -> np.ndarray:
 def _outline(widths: np.ndarray, weights: np.ndarray, top: float, height: float) -> np.ndarray:
     order = np.argsort(-widths)
     widths, ends = widths[order], np.cumsum(weights[order]) / weights.sum()
-    chosen = np.unique(np.linspace(0, len(ends) - 1, MOST_STEPS).round().astype(int))
+    chosen = np.unique(np.linspace(0, len(ends) - 1, 2 + int(MOST_STEPS * height)).round().astype(int))
     x, y = np.repeat([0, *widths[chosen], 0], 2)[1:-1], np.repeat([0, *ends[chosen]], 2)
     return np.column_stack([x, top + y * height])
 
@@ -63,9 +63,11 @@ def _draw(ax: Axes, result: Result, at: int) -> None:
     outlines = [
         _outline(widths[labels == c], weights[labels == c], middles[c] - heights[c] / 2, heights[c]) for c in shown
     ]
-    ax.add_collection(PolyCollection(outlines, facecolors=[colour(c) for c in shown], linewidths=0))
+    ax.add_collection(
+        PolyCollection(outlines, facecolors=[colour(c) for c in shown], linewidths=0, rasterized=len(shown) > 200)
+    )
     ax.axvline(0, color="black", linewidth=0.6)
-    ax.axvline(score.overall, color="black", linestyle="--", linewidth=1)
+    ax.axvline(score.overall, color="black", linestyle="--", gapcolor="white", linewidth=1)
     ax.set(xlim=(max(min(widths.min(initial=0), score.overall) - 0.05, -1), 1), ylim=(1.01, -0.01))
     facts = zip(verdict.cluster_names(result, at, 14), sizes, score.clusters, strict=True)
     label_ticks(ax.yaxis, middles, [f"{name}: n={size:,}, {mean:.2f}" for name, size, mean in facts], line)

@@ -106,7 +106,9 @@ def _bars(ax: Axes, x: int, level: _Level, names: list[str], width: float, heigh
     ends = zip(level.tops[clusters], (level.tops + level.heights)[clusters], strict=True)
     boxes = [[(x - _BAR, top), (x + _BAR, top), (x + _BAR, end), (x - _BAR, end)] for top, end in ends]
     colours = [colour(_number(cluster, level)) for cluster in clusters]
-    ax.add_collection(PolyCollection(boxes, color=colours, linewidths=0.6, zorder=2))  # The edge shows tiny ones.
+    ax.add_collection(
+        PolyCollection(boxes, color=colours, linewidths=0.6, zorder=2, rasterized=len(boxes) > 100)
+    )  # The edge shows tiny ones.
     for cluster in clusters:
         name, tall = [*names, "noise"][cluster], level.heights[cluster] * height
         upright = CHARACTER * len(name) <= width + 3
@@ -128,7 +130,9 @@ def _ribbons(ax: Axes, x: int, left: _Level, right: _Level, weights: np.ndarray)
         lower = [(stop, to_end[b, a]), (middle, to_end[b, a]), (middle, from_end[a, b]), (start, from_end[a, b])]
         paths.append(Path([*upper, *lower, upper[0]], _RIBBON))
         colours.append(colour(_number(int(a), left)))
-    ax.add_collection(PathCollection(paths, facecolors=colours, linewidths=0, alpha=0.35), autolim=False)
+    ax.add_collection(
+        PathCollection(paths, facecolors=colours, linewidths=0, alpha=0.35, rasterized=len(paths) > 100), autolim=False
+    )
 
 
 def _ends(flows: np.ndarray, here: _Level, there: _Level) -> tuple[np.ndarray, np.ndarray]:
