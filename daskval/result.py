@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,7 +20,6 @@ from .engine.plan import Plan
 from .engine.session import open_table, surviving_losses
 from .metrics import Metric
 from .models import Labeller
-from .outputs import Folder, local, write_text
 from .ranking import ranked
 
 
@@ -211,16 +211,17 @@ class Result:
 
         return summary(self)
 
-    def report(self, path: Folder | None = None) -> str | None:
+    def report(self, path: str | os.PathLike[str] | None = None) -> str | None:
         """Write one HTML file that works offline, or without a path return its text."""
         from .report.page import page
+        from .storage.outputs import local, write_text
 
         if path is None:
             return page(self)
         write_text(local(path).resolve(), page(self))
         return None
 
-    def save(self, folder: Folder) -> None:
+    def save(self, folder: str | os.PathLike[str]) -> None:
         """Write what `daskval.load` reads. An earlier result there is replaced, and other files are left alone."""
         from .storage import save
 

@@ -59,7 +59,8 @@ def test_large_data_and_files_out_of_core(tmp_path):
     assert_predicts_its_labels(result, subset, subset.index, tmp_path / "saved")
     subset[["b", "c", "a"]].to_parquet(tmp_path / "new.parquet", row_group_size=700)
     loaded = daskval.load(tmp_path / "saved")
-    assert isinstance(lazy := loaded.predict(tmp_path / "new.parquet"), da.Array)
+    lazy = loaded.predict(tmp_path / "new.parquet")
+    assert isinstance(lazy, da.Array)
     assert_array_equal(lazy.compute(), result.labels()[subset.index])
     with pytest.raises(ValueError, match="Pass the data to predict"):
         loaded.labels()

@@ -117,7 +117,7 @@ def categories(result: Result, at: int) -> list[Category]:
     kept, schema, found = result.kept, result.schema, []
     extra = set(() if kept.extra is None else kept.extra.column_names)
     features = {schema.features[c]: c for c in result.preparation.columns if schema.kinds[c] == "category"}
-    others = [name for name in (*schema.carried, result.settings.get("truth")) if name in extra]
+    others: list[str] = [name for name in (*schema.carried, result.settings.get("truth", "")) if name in extra]
     for name in dict.fromkeys([*features, *(name for name in others if not _is_date(result, name))]):
         if name in extra:
             codes, values = pd.factorize(cells.as_text(kept.extra[name]).to_pandas())

@@ -62,8 +62,11 @@ def leaders(result: Result, count: int) -> list[Key]:
 
 def dissenter(result: Result) -> Key | None:
     """The winner by consensus, if it is a materially different partition from the best."""
-    consensus = result.findings.get("consensus")
-    return (consensus["algorithm"], consensus["k"]) if consensus and consensus["differs"] else None
+    if not (consensus := result.findings.get("consensus")):
+        return None
+    key = consensus["algorithm"], consensus["k"]
+    differs = consensus["differs"] or result.settings["criterion"] != "silhouette"  # "differs" is from its winner.
+    return key if differs and keys(result.ranking)[0] not in same_partition(result, key) else None
 
 
 def silhouette_of(row: Any) -> str:

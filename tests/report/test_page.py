@@ -112,7 +112,8 @@ def test_users_text_stays_text(hostile):
 def test_in_a_browser(iris, hostile, tmp_path):
     from playwright.sync_api import sync_playwright
 
-    assert (chromium := shutil.which("chromium")), "This test needs chromium on the PATH."
+    chromium = shutil.which("chromium")
+    assert chromium, "This test needs chromium on the PATH."
     iris.report(tmp_path / "iris.html")
     hostile.report(tmp_path / "hostile.html")
     with sync_playwright() as playwright:

@@ -15,7 +15,8 @@ CHARACTER = 0.66 * FONT  # The width of a digit, in points, and a little more.
 LINE = 1.25 * FONT
 GREY = "#666666"
 # For anything that may hold a user's text, so that $x$ is not typeset.
-TEXT: dict[str, Any] = {"fontsize": FONT, "parse_math": False, "usetex": False}
+_VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}
+TEXT = _VERBATIM | {"fontsize": FONT}
 
 
 def panels(ax: Any, count: int, width: float, height: float, across: int = 4) -> list[Axes]:
@@ -42,12 +43,11 @@ def one_or_all(axes: Sequence[Axes]) -> Any:
 
 def room(ax: Axes) -> tuple[float, float]:
     """The width and height in points, before any layout that is yet to come."""
-    width, height = ax.bbox.size * 72 / ax.figure.dpi
-    return width, height
+    return ax.bbox.width * 72 / ax.figure.dpi, ax.bbox.height * 72 / ax.figure.dpi
 
 
 def finish(ax: Axes, title: str, x: str = "", y: str = "", frame: Sequence[str] = ("left", "bottom")) -> None:
-    ax.set_title(title, loc="left", **TEXT | {"fontsize": FONT + 1})
+    ax.set_title(title, loc="left", fontsize=FONT + 1, **_VERBATIM)
     ax.set_xlabel(x, **TEXT)
     ax.set_ylabel(y, **TEXT)
     ax.tick_params(labelsize=FONT)
@@ -68,6 +68,11 @@ def spaced(positions: Any, extent: Any) -> list[int]:
 def label_ticks(axis: Any, positions: Any, labels: Sequence[str], extent: Any, **style: Any) -> None:
     chosen = spaced(positions, extent)
     axis.set_ticks([positions[at] for at in chosen], [labels[at] for at in chosen], **TEXT | style)
+
+
+def inscribe(ax: Axes, x: float, y: float, text: str, ink: str, **style: Any) -> None:
+    """Small text, centred on a shape."""
+    ax.text(x, y, text, color=ink, fontsize=FONT - 1, ha="center", va="center", in_layout=False, **_VERBATIM, **style)
 
 
 def whole_ticks(ax: Axes) -> None:

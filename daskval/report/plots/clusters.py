@@ -13,7 +13,7 @@ from .. import verdict
 from ..palette import STYLES, colour, ink, marker
 from ..projection import plane
 from ..sample import thinned
-from .canvas import CHARACTER, FONT, GREY, LINE, TEXT, finish, legend, panels, room
+from .canvas import CHARACTER, GREY, LINE, finish, inscribe, legend, panels, room
 
 MOST_POINTS = 4000
 MOST_IN_LEGEND = 12
@@ -96,6 +96,5 @@ def _tag(ax: Axes, centres: dict[int, np.ndarray], names: Sequence[str]) -> None
                 if any(shift):
                     ax.plot([centre[0], x], [centre[1], y], color=GREY, linewidth=0.6, scalex=False, scaley=False)
                 box = {"facecolor": colour(cluster), "edgecolor": "white", "linewidth": 0.6, "pad": 1.2}
-                style = TEXT | {"fontsize": FONT - 1, "color": ink(cluster), "bbox": box, "in_layout": False}
-                ax.text(x, y, names[cluster], ha="center", va="center", **style)
+                inscribe(ax, x, y, names[cluster], ink(cluster), bbox=box)
                 break

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from ...result import Result
 from .. import verdict
@@ -43,11 +44,10 @@ def plot_criteria(
         algorithm = result.candidate(algorithm or _default_algorithm(rows)).algorithm
         rows = rows[rows["algorithm"] == algorithm]
     if criteria is None:
-        names = (available(result) or ["silhouette"])[
-            : np.size(ax) if isinstance(ax, Axes | np.ndarray | list) else None
-        ]
+        names = (available(result) or ["silhouette"])[: None if ax is None or isinstance(ax, Figure) else np.size(ax)]
     else:
-        names = list(dict.fromkeys(_ALIASES.get(each, each) for each in np.atleast_1d(criteria).tolist()))
+        asked = [criteria] if isinstance(criteria, str) else criteria
+        names = list(dict.fromkeys(_ALIASES.get(each, each) for each in asked))
     known = [*result.ranking.select_dtypes("number").columns, *available(result)]
     if not names or not set(names) <= set(known):
         raise ValueError(

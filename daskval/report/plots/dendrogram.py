@@ -13,7 +13,7 @@ from ...candidates import Candidate
 from ...result import Result
 from .. import verdict
 from ..palette import colour, ink
-from .canvas import CHARACTER, FONT, GREY, LINE, TEXT, finish, label_ticks, panels, room
+from .canvas import CHARACTER, GREY, LINE, finish, inscribe, label_ticks, panels, room
 
 
 def has_tree(candidate: Candidate) -> bool:
@@ -52,8 +52,7 @@ def plot_dendrogram(result: Result, algorithm: str | None = None, k: int | None 
     )
     for start, count, cluster in zip(starts, counts, owners, strict=True):
         if count * per_leaf >= 0.9 * CHARACTER * len(str(cluster)) and cluster >= 0:
-            style = TEXT | {"fontsize": FONT - 1.5, "color": ink(cluster), "in_layout": False}
-            ax.text(start + count / 2 - 0.5, -band / 2, str(cluster), ha="center", va="center_baseline", **style)
+            inscribe(ax, start + count / 2 - 0.5, -band / 2, str(cluster), ink(cluster))
     ax.set(xlim=(-0.6, n_leaves - 0.4), ylim=(-band, 1.04 * top))
     largest = np.argsort(-leaf_sizes[order], kind="stable")  # They are labelled first, if room is short.
     label_ticks(

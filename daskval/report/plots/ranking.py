@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 
 from ...result import Result
 from ..text import number, printable
-from .canvas import CHARACTER, FONT, LINE, TEXT, finish, label_ticks, legend, panels, room
+from .canvas import CHARACTER, FONT, LINE, finish, inscribe, label_ticks, legend, panels, room
 
 _CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 _MARKS: dict[str, dict[str, Any]] = {
@@ -50,8 +50,7 @@ def plot_ranking(result: Result, column: str = "silhouette", *, ax: Any = None) 
     if per_k >= cell and per_name >= LINE:
         for at in np.flatnonzero(np.isfinite(values)):
             ink = "white" if ok[at] and mesh.norm(values[at]) < 0.55 else "black"
-            style = TEXT | {"fontsize": FONT - 1, "color": ink, "in_layout": False}
-            ax.text(x[at], y[at], texts[at], ha="center", va="center", **style)
+            inscribe(ax, x[at], y[at], texts[at], ink)
 
     ax.set(xlim=(-0.5, len(ks) - 0.5), ylim=(len(names) - 0.5, -0.5))
     label_ticks(

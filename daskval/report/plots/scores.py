@@ -23,17 +23,19 @@ def plot_scores(result: Result, algorithms: str | Iterable[str] | None = None, *
         raise ValueError(f"The result has no algorithm {unknown[0]!r}. It has {printable(', '.join(every))}.")
     table = result.ranking[result.ranking["algorithm"].isin(set(chosen) & set(verdict.scored(result)["algorithm"]))]
     [ax] = panels(ax, 1, (4.4 if table["k"].nunique() <= 20 else 9.4) + 1.6 * -(-(len(chosen) + 2) // 20), 4.2)
-    size, entries = 5 if table["k"].nunique() <= 20 else 2.5, []
+    size, lines = 5 if table["k"].nunique() <= 20 else 2.5, dict[int, Line2D]()
     for name, rows in table.sort_values("k").groupby("algorithm", sort=False):
         number = every.index(name)
         style: dict[str, Any] = {"color": colour(number), "marker": marker(number), "markersize": size}
-        [line] = ax.plot(rows["k"], rows["silhouette"], linewidth=1.2, **style)
-        entries.append((number, line, printable(name, 18)))
+        [lines[number]] = ax.plot(rows["k"], rows["silhouette"], linewidth=1.2, **style)
         if len(flawed := rows[rows["status"] == "degenerate"]):
             ax.plot(flawed["k"], flawed["silhouette"], linestyle="", markerfacecolor="white", **style)
         if len(rough := rows[~rows["exact"] & rows["silhouette"].notna()]):
             ax.vlines(rough["k"], rough["silhouette_low"], rough["silhouette_high"], color=style["color"])
-    handles, labels = ([entry[part] for entry in sorted(entries)] for part in (1, 2))
+    handles, labels = (
+        [lines[number] for number in sorted(lines)],
+        [printable(every[number], 18) for number in sorted(lines)],
+    )
     ring: dict[str, Any] = {"linestyle": "", "marker": "o", "markerfacecolor": "none"}
     if (table["status"] == "degenerate").any():
         handles, labels = [*handles, Line2D([], [], color=GREY, **ring)], [*labels, "degenerate"]

@@ -15,7 +15,7 @@ from ...result import Result
 from .. import verdict
 from ..palette import colour, ink
 from ..text import printable
-from .canvas import CHARACTER, FONT, LINE, TEXT, finish, label_ticks, panels, room
+from .canvas import CHARACTER, LINE, finish, inscribe, label_ticks, panels, room
 
 MOST_LEVELS = 10
 MOST_RIBBONS = 300  # Between two levels; the thinnest are left out.
@@ -92,7 +92,7 @@ def _stacked(result: Result, at: int, before: _Level | None) -> _Level:
             (np.bincount(labels, weights * came_from, len(sizes)) / np.maximum(mass, 1)).round(9), kind="stable"
         )
     heights, tops = (1 - _GAPS) * sizes / sizes.sum(), np.empty(len(sizes))
-    steps = (heights + (sizes > 0) * _GAPS / max(np.count_nonzero(sizes) - 1, 1))[order]
+    steps = (heights + (sizes > 0) * _GAPS / max(int(np.count_nonzero(sizes)) - 1, 1))[order]
     tops[order] = np.cumsum(steps) - steps
     return _Level(labels, tops, heights)
 
@@ -102,7 +102,7 @@ def _number(cluster: int, level: _Level) -> int:
 
 
 def _bars(ax: Axes, x: int, level: _Level, names: list[str], width: float, height: float) -> None:
-    clusters = np.flatnonzero(level.heights)
+    clusters = np.flatnonzero(level.heights).tolist()
     ends = zip(level.tops[clusters], (level.tops + level.heights)[clusters], strict=True)
     boxes = [[(x - _BAR, top), (x + _BAR, top), (x + _BAR, end), (x - _BAR, end)] for top, end in ends]
     colours = [colour(_number(cluster, level)) for cluster in clusters]
@@ -113,10 +113,9 @@ def _bars(ax: Axes, x: int, level: _Level, names: list[str], width: float, heigh
         name, tall = [*names, "noise"][cluster], level.heights[cluster] * height
         upright = CHARACTER * len(name) <= width + 3
         if tall >= (0.7 * LINE if upright else 5 * CHARACTER):
-            style = TEXT | {"fontsize": FONT - 1, "color": ink(_number(cluster, level)), "in_layout": False}
             name = name if upright else printable(name, int(tall / CHARACTER))
             y = level.tops[cluster] + level.heights[cluster] / 2
-            ax.text(x, y, name, ha="center", va="center", rotation=0 if upright else 90, **style)
+            inscribe(ax, x, y, name, ink(_number(cluster, level)), rotation=0 if upright else 90)
 
 
 def _ribbons(ax: Axes, x: int, left: _Level, right: _Level, weights: np.ndarray) -> None:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from .algorithms.gmm import Mixture
-from .candidates import Candidate
-from .models import Nearest
-from .result import Result
+from ..algorithms.gmm import Mixture
+from ..candidates import Candidate
+from ..models import Nearest
+from ..result import Result
 
 _RANKING_COLUMNS = {"algorithm", "k", "n_clusters", "silhouette", "exact", "tied_with_best", "status", "note"}
 

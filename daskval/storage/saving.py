@@ -17,17 +17,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from . import plain
-from .candidates import Candidate, KeptRows
-from .data import Preparation, Schema
-from .metrics import Metric
-from .models import Model, Nearest
-from .outputs import Folder, check_owned, digest, local, own_json, owned_output, publish, staging, write_text
-from .result import Result
+from .. import plain
+from ..candidates import Candidate, KeptRows
+from ..data import Preparation, Schema
+from ..metrics import Metric
+from ..models import Model, Nearest
+from ..result import Result
+from ..version import __version__
+from .outputs import Folder, check_owned, digest, local, own_json, publish, staging, write_text
 from .soundness import check_sound
-from .version import __version__
-
-__all__ = ["check_writable", "load", "owned_output", "save"]
 
 MANIFEST = "daskval.json"
 FORMAT = "daskval-result"
