@@ -213,8 +213,8 @@ class Result:
 
     def report(self, path: str | os.PathLike[str] | None = None) -> str | None:
         """Write one HTML file that works offline, or without a path return its text."""
+        from .outputs import local, write_text
         from .report.page import page
-        from .storage.outputs import local, write_text
 
         if path is None:
             return page(self)

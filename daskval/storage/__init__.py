@@ -1,6 +1,6 @@
 """Saved results, and other files in a folder that the user shares with daskval."""
 
-from .outputs import owned_output
-from .saving import check_writable, load, save
+from ..outputs import owned_output
+from .saving import MANIFEST, check_writable, load, save
 
-__all__ = ["check_writable", "load", "owned_output", "save"]
+__all__ = ["MANIFEST", "check_writable", "load", "owned_output", "save"]

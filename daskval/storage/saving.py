@@ -22,9 +22,9 @@ from ..candidates import Candidate, KeptRows
 from ..data import Preparation, Schema
 from ..metrics import Metric
 from ..models import Model, Nearest
+from ..outputs import Folder, check_owned, digest, local, own_json, publish, staging, write_text
 from ..result import Result
 from ..version import __version__
-from .outputs import Folder, check_owned, digest, local, own_json, publish, staging, write_text
 from .soundness import check_sound
 
 MANIFEST = "daskval.json"
