@@ -30,7 +30,8 @@ def _as_text(labels: pa.Table, first: bool, separator: str) -> bytes:
     if first:
         frame[:0].to_csv(text, sep=separator, index=False, lineterminator="\n")
     options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator)
-    pyarrow.csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False, nthreads=1), text, options)
+    # In one piece: for an empty first chunk, pyarrow's writer puts out uninitialised memory.
+    pyarrow.csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False, nthreads=1).combine_chunks(), text, options)
     return text.getvalue()
 
 

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import dask
+from distributed import Security
 
 LOOPBACK = "127.0.0.1:0"
 DEFAULT_MEMORY = "2GiB"
@@ -159,6 +161,7 @@ def batch_jobs(system: str, workers: int, threads: int | None, memory: int | Non
 
     with ExitStack() as stack:
         folder = _private_folder(site("shared-temp-directory"))
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)  # dask-jobqueue makes it again while it closes.
         reaper = subprocess.Popen(
             [sys.executable, "-I", Path(__file__).with_name("reaper.py"), folder],
             stdin=subprocess.PIPE,
@@ -171,8 +174,7 @@ def batch_jobs(system: str, workers: int, threads: int | None, memory: int | Non
             "processes": processes,
             "cores": threads * processes if threads else site("cores") or processes,
             "memory": f"{memory * processes}B" if memory else site("memory") or DEFAULT_MEMORY,
-            "security": True,
-            "shared_temp_directory": folder,
+            "security": _one_time_keys(folder),
             "log_directory": logs,
             "scheduler_options": (site("scheduler-options") or {}) | {"dashboard_address": LOOPBACK},
             "worker_extra_args": [*(site("worker-extra-args") or []), "--dashboard-address", LOOPBACK],
@@ -184,6 +186,17 @@ def batch_jobs(system: str, workers: int, threads: int | None, memory: int | Non
         stack.callback(jobs.stop)
         jobs.start()
         yield jobs
+
+
+def _one_time_keys(folder: str) -> Security:
+    """As files, since those that dask-jobqueue would write complain if the reaper removes them first."""
+    made, files = Security.temporary(), {}
+    for kind in ("cert", "key"):
+        files[kind] = os.path.join(folder, f"tls.{kind}")
+        Path(files[kind]).touch(0o600)
+        Path(files[kind]).write_text(getattr(made, f"tls_worker_{kind}"))
+    roles = {f"tls_{role}_{kind}": path for role in ("client", "scheduler", "worker") for kind, path in files.items()}
+    return Security(require_encryption=True, tls_ca_file=files["cert"], **roles)
 
 
 def _private_folder(shared: str | None) -> str:

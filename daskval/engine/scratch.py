@@ -17,7 +17,6 @@ from typing import Any
 
 import dask
 
-FETCH_SECONDS = 120
 _PREFIX = "daskval-scratch-"
 
 
@@ -55,9 +54,15 @@ class OnDisk:
         from distributed.utils import sync
 
         async def fetch() -> Any:
-            # An owner whose machine froze never answers, and never closes the connection.
-            async with asyncio.timeout(FETCH_SECONDS):
-                return await worker.rpc(self.owner).daskval_read(name=self.path, start=start, stop=stop)
+            request = asyncio.ensure_future(worker.rpc(self.owner).daskval_read(name=self.path, start=start, stop=stop))
+            try:
+                # Dask would keep calling an owner that is gone, and wait for ever on one that froze.
+                while not (await asyncio.wait([request], timeout=0.5))[0]:
+                    if not await worker.scheduler.ncores(workers=[self.owner]):
+                        return None
+                return request.result()
+            finally:
+                request.cancel()
 
         content = sync(worker.loop, fetch)
         if content is None:
