@@ -124,16 +124,12 @@ class Estimator:
 
     def fit_all_rows(self, data: tuple[Any, Points], k: int, seed: int) -> Model:
         """For dask-ml, whose scores cannot be trusted; its labels can."""
-        import dask
-        import dask.array as da
-
         (array, points), estimator = data, self.configured(k, seed)
-        array = da.asarray(array)
         estimator.fit(array)
         labels = _fitted_labels(estimator, array)
         # Sorted, seeded positions: evenly spaced ones could keep step with an order in the data.
         drawn = np.sort(np.random.default_rng(seed).choice(len(array), min(PROBE_ROWS, len(array)), replace=False))
-        values, labels = dask.compute(*((points.values, labels) if points.complete else (array[drawn], labels[drawn])))
+        values, labels = (points.values, labels) if points.complete else (np.asarray(array[drawn]), labels[drawn])
         labels = _as_codes(labels, len(values))
         if (centres := _by_centres(estimator, values, labels, points.metric)) is not None:
             return Model.nearest(centres, all_rows=True)

@@ -21,7 +21,7 @@ def register_criterion(criterion: Criterion) -> Criterion:
 
 
 def choose_criteria(named: Sequence[str], metric: Metric, has_truth: bool) -> list[Criterion]:
-    """The cheap criteria and the named ones, each after those that it needs."""
+    """The cheap criteria and the named ones, each after those that it needs. The first named orders the ranking."""
     chosen: dict[str, Criterion] = {}
 
     def add(criterion: Criterion) -> None:
@@ -37,6 +37,8 @@ def choose_criteria(named: Sequence[str], metric: Metric, has_truth: bool) -> li
             raise ValueError(f"The {name} criterion is not defined under the {metric.name} metric. Use silhouette.")
         if CRITERIA[name].needs_truth and not has_truth:
             raise ValueError(f"The {name} criterion compares with known groups. Pass them as truth (--truth).")
+    if not CRITERIA[named[0]].ranks:
+        raise ValueError(f"{named[0]} is a finding, and cannot order the ranking. Name it in extra_criteria instead.")
     for criterion in CRITERIA.values():
         if criterion.cheap or criterion.name in named:
             add(criterion)

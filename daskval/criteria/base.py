@@ -68,6 +68,7 @@ class Criterion:
     needs: tuple[str, ...] = ()  # Criteria whose columns it reads.
     honours: Callable[[Metric], bool] = any_metric
     needs_truth: bool = False
+    ranks: bool = True  # If not, it only adds findings, and cannot be the `criterion`.
 
     def merits(self, table: pd.DataFrame) -> np.ndarray:
         return np.asarray(table[self.name] if self.merit is None else self.merit(table), np.float64)
