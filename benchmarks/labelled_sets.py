@@ -97,7 +97,8 @@ def chains(rng):
     for at, size in enumerate(_sizes(rng, k, 2) + 80):
         link = np.column_stack([_arc(rng, size, 1, blur), blur * rng.normal(size=size)])
         parts.append(link[:, [0, 1 + at % 2, 2 - at % 2]] + [1.35 * at, 0, 0])
-    return _joined(parts)[0] @ _rotation(rng, 3), _joined(parts)[1]
+    X, y = _joined(parts)
+    return X @ _rotation(rng, 3), y
 
 
 def bands(rng):
@@ -193,9 +194,25 @@ def bridged(rng):
     return np.vstack([X, noise]), np.append(y, np.zeros(len(noise), int))
 
 
+def rare(rng):
+    """One large Gaussian, and distant groups of 1% to 2% of the rows."""
+    k, width = rng.integers(2, 5), rng.choice([2, 3, 8])
+    parts = zip(centres(rng, k, width, rng.uniform(8, 25)), [1800, *rng.integers(20, 40, k - 1)], strict=True)
+    return _joined([middle + rng.normal(size=(size, width)) for middle, size in parts])
+
+
+def embeddings(rng):
+    """Groups in a few hidden dimensions, spread over many columns."""
+    k, hidden, width = rng.integers(2, 10), rng.integers(5, 20), rng.choice([64, 128, 300])
+    parts = zip(centres(rng, k, hidden, rng.uniform(4.5, 9)), _sizes(rng, k, 4) // 2 + 20, strict=True)
+    X, y = _joined([mid + rng.normal(size=(size, hidden)) * rng.uniform(0.5, 1.3, hidden) for mid, size in parts])
+    X = X @ rng.normal(size=(hidden, width)) / np.sqrt(hidden)
+    return X + rng.uniform(0.2, 1) * rng.normal(size=X.shape), y
+
+
 FAMILIES = (
     *(blobs, many, ellipses, densities, rings, moons, spirals, chains),
-    *(bands, figures, noisy, tables, unequal, enclosed, streaks, bridged),
+    *(bands, figures, noisy, tables, unequal, enclosed, streaks, bridged, rare, embeddings),
 )
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..ranking import best_first
 from .agreement import adjusted_rand_index
@@ -12,16 +11,34 @@ from .density import Graph, as_lengths, labelled_graph
 from .path_silhouette import quick_path_silhouettes
 from .same_partition import first_finders
 from .stability import cross_table
+from .sums import Sums
 
-WEIGHTS = {"path_silhouette": 1.0, "leakage": -3.5, "misfit": -0.3, "evenness": 2.0, "diversity": 0.7}
-SAME_ENOUGH = 0.9  # The adjusted Rand index from which two partitions tell one story.
-_PRAISE = {
-    "path_silhouette": "follows the dense regions more closely",
-    "leakage": "separates fewer close neighbours",
-    "misfit": "describes the rows better",
-    "evenness": "has clusters of more even size",
-    "diversity": "tells more groups apart",
+# benchmarks/choice.py fits such weights, and measures how they carry over to other data.
+WEIGHTS = {
+    "path_silhouette": 1.0,
+    "cut_share": -0.7,
+    "diversity": 2.0,
+    "evenness": 0.7,
+    "misfit": -0.8,
+    "explained_variance": -0.8,  # Any cut earns some, so it takes back what mere slicing gains on the others.
 }
+WEIGHTS_WITHOUT_COORDINATES = {"path_silhouette": 1.0, "cut_share": -0.3, "diversity": 1.0, "evenness": 0.6}
+CUT_FLOOR = 0.01  # Far below this share, a cut is as good as clean.
+SAME_ENOUGH = 0.9  # The adjusted Rand index from which two partitions tell one story.
+_Columns = dict[str, np.ndarray]
+_PRAISE = {
+    "path_silhouette": "follows the dense regions more closely (path silhouette {:.2f} against {:.2f})",
+    "cut_share": "cuts fewer links between close neighbours ({:.1%} against {:.1%})",
+    "diversity": "tells more of the rows apart (diversity {:.2f} against {:.2f})",
+    "evenness": "has clusters of more even size (evenness {:.2f} against {:.2f})",
+    "misfit": "fits better as a mixture of Gaussians (misfit {:.2f} against {:.2f})",
+    "explained_variance": "does nearly as well with less slicing (explained variance {:.0%} against {:.0%})",
+}
+
+
+def term(name: str, values: np.ndarray, cut_floor: float = CUT_FLOOR) -> np.ndarray:
+    """What the weight of a measure multiplies."""
+    return np.log1p(values / cut_floor) if name == "cut_share" else values
 
 
 def cut_shares(graph: Graph, labels: np.ndarray) -> np.ndarray:
@@ -35,32 +52,27 @@ def cut_shares(graph: Graph, labels: np.ndarray) -> np.ndarray:
     return cut / strength.sum()
 
 
-def _misfit(evidence: Evidence) -> np.ndarray:
-    table = evidence.table
-    rivals = table["status"].to_numpy() == "ok"
-    if "bic" in table:
-        loss = table["bic"].to_numpy() / (2 * evidence.n_rows)
-    else:
-        loss = -table["silhouette"].to_numpy()
-    return np.sqrt(np.maximum(loss - loss[rivals if rivals.any() else ...].min(), 0))
+def _gaussian_measures(evidence: Evidence) -> _Columns:
+    """Misfit is the loss of BIC per row against the best candidate, squeezed into 0 to 1 for any number of columns."""
+    bic, ok = evidence.table["bic"].to_numpy(), evidence.table["status"].to_numpy() == "ok"
+    loss = np.maximum(bic - bic[ok if ok.any() else ...].min(), 0) / (2 * evidence.n_rows)
+    sums = Sums.of(evidence)
+    explained = 1 - sums.distortion / (sums.total.scatter.sum() or 1)
+    return {"misfit": np.sqrt(loss / (1 + loss)), "explained_variance": explained}
 
 
-def _measures(evidence: Evidence) -> dict[str, np.ndarray]:
+def _measures(evidence: Evidence) -> _Columns:
     graph, labels = labelled_graph(evidence)
     distinct, of_candidate = np.unique(first_finders(evidence), return_inverse=True)
     counts = np.array([len(each.sizes) for each in evidence.candidates])
-    starts, shares = np.cumsum(counts) - counts, np.concatenate([each.sizes for each in evidence.candidates]) * 1.0
-    shares /= np.repeat(np.add.reduceat(shares, starts), counts)
-    diversity = 1 - np.add.reduceat(shares**2, starts)
+    starts, sizes = np.cumsum(counts) - counts, np.concatenate([each.sizes for each in evidence.candidates])
+    shares = sizes / np.repeat(np.add.reduceat(sizes, starts), counts)
     return {
         "path_silhouette": quick_path_silhouettes(evidence),
-        "leakage": np.sqrt(
-            np.minimum(cut_shares(graph, labels[distinct])[of_candidate] / np.maximum(diversity, 1e-12), 1)
-        ),
-        "misfit": _misfit(evidence),
+        "cut_share": cut_shares(graph, labels[distinct])[of_candidate],
+        "diversity": 1 - np.add.reduceat(shares**2, starts),
         "evenness": -np.add.reduceat(shares * np.log(shares), starts) / np.log(np.maximum(counts, 2)),
-        "diversity": diversity,
-    }
+    } | (_gaussian_measures(evidence) if evidence.metric.has_coordinates else {})
 
 
 def _differ(evidence: Evidence, one: int, other: int) -> bool:
@@ -69,21 +81,19 @@ def _differ(evidence: Evidence, one: int, other: int) -> bool:
     return adjusted_rand_index(table.round().astype(np.int64)) < SAME_ENOUGH
 
 
-def _why(measures: dict[str, np.ndarray], winner: int, rival: int, title: str) -> str:
-    leads = {name: WEIGHTS[name] * (values[winner] - values[rival]) for name, values in measures.items()}
-    first, second = sorted(leads, key=leads.__getitem__, reverse=True)[:2]
-    if leads[first] <= 0:
-        return f"It ties with {title} on every measure."
-    reasons = (
-        f"{_PRAISE[name]} ({name} {measures[name][winner]:.2f} against {measures[name][rival]:.2f})"
-        for name in [first, second][: 1 + (leads[second] > leads[first] / 4)]
-    )
-    return f"Compared with {title}, it {' and '.join(reasons)}."
+def _why(measures: _Columns, parts: _Columns, winner: int, rival: int) -> str:
+    """The one or two measures that gave the winner most of its lead."""
+    leads = {name: part[winner] - part[rival] for name, part in parts.items() if part[winner] > part[rival] + 1e-9}
+    if len(leads) > 1:
+        leads.pop("explained_variance", None)  # A counterweight, and the hardest to picture.
+    names = [name for name in sorted(leads, key=lambda name: -leads[name]) if leads[name] > max(leads.values()) / 4]
+    reasons = (_PRAISE[name].format(*measures[name][[winner, rival]]) for name in names[:2])
+    return " and ".join(reasons) or "scores the same, and comes first in the order that breaks ties"
 
 
-def _finding(evidence: Evidence, measures: dict[str, np.ndarray], scores: np.ndarray) -> dict[str, Any]:
+def _finding(evidence: Evidence, measures: _Columns, parts: _Columns, scores: np.ndarray) -> dict[str, Any]:
     """The winner is explained against the silhouette's if they differ, and else against the next that does."""
-    table: pd.DataFrame = evidence.table
+    table = evidence.table
     winner, *others = best_first(table, scores).tolist()
     by_silhouette = int(best_first(table, table["silhouette"].to_numpy())[0])
     differs, status = _differ(evidence, winner, by_silhouette), table["status"].to_numpy()
@@ -92,15 +102,21 @@ def _finding(evidence: Evidence, measures: dict[str, np.ndarray], scores: np.nda
         why = "No other candidate in the running found a materially different partition."
     else:
         each = evidence.candidates[rival]
-        why = _why(measures, winner, rival, f"{each.algorithm} at k={each.k}")
+        title = f"{each.algorithm} at k={each.k}" if evidence.algorithms else each.algorithm
+        why = f"Compared with {title}, it {_why(measures, parts, winner, rival)}."
     best, rows = evidence.candidates[winner], len(labelled_graph(evidence)[0].points)
     return {"algorithm": best.algorithm, "k": best.k, "why": why, "differs": differs, "rows": rows}
 
 
-def _measure(evidence: Evidence) -> dict[str, np.ndarray]:
-    measures = _measures(evidence)
-    scores = np.sum([WEIGHTS[name] * values for name, values in measures.items()], axis=0)
-    evidence.findings["consensus"] = _finding(evidence, measures, scores)
+def _measure(evidence: Evidence) -> _Columns:
+    # One partition gets one score, whatever its finders' sums rounded to.
+    measures = {name: values[first_finders(evidence)] for name, values in _measures(evidence).items()}
+    weights = WEIGHTS if evidence.metric.has_coordinates else WEIGHTS_WITHOUT_COORDINATES
+    parts = {name: weights[name] * term(name, values) for name, values in measures.items()}
+    scores = np.sum([*parts.values()], axis=0)
+    evidence.findings["consensus"] = finding = _finding(evidence, measures, parts, scores)
+    if finding["rows"] < evidence.n_rows:
+        evidence.notes.append(f"The consensus measured path silhouettes and cut shares on {finding['rows']:,} rows.")
     return {"consensus": scores} | {name: values for name, values in measures.items() if name not in evidence.table}
 
 

@@ -30,15 +30,6 @@ def first_finders(evidence: Evidence) -> np.ndarray:
     return evidence.memo["first finders"]
 
 
-def finding_only(name: str) -> Any:
-    """The merit of a criterion that has no column."""
-
-    def refuse(table: Any) -> None:
-        raise ValueError(f"{name} is a finding, and cannot order the ranking. Use a criterion such as consensus.")
-
-    return refuse
-
-
 def _measure(evidence: Evidence) -> dict[str, Any]:
     groups: dict[int, list[tuple[str, int]]] = {}
     for first, candidate in zip(first_finders(evidence).tolist(), evidence.candidates, strict=True):
@@ -47,4 +38,4 @@ def _measure(evidence: Evidence) -> dict[str, Any]:
     return {}
 
 
-same_partition = Criterion("same_partition", _measure, finding_only("same_partition"), cheap=True)
+same_partition = Criterion("same_partition", _measure, cheap=True, ranks=False)

@@ -11,7 +11,6 @@ from ..points import Points
 from . import valleys
 from .base import Criterion, Evidence
 from .density import Graph, as_lengths, labelled_graph
-from .same_partition import finding_only
 
 CLEAR_SILHOUETTE = 0.85
 TREE_GAP = 0.8
@@ -67,13 +66,24 @@ def _angles(points: Points) -> np.ndarray:
     return np.angle(plane * np.conj(plane.mean() or 1))[:, None]
 
 
+def _without_strays(values: np.ndarray) -> np.ndarray:
+    """A few wild rows would set every axis and scale, so they are moved to the middle."""
+    gaps = values - np.median(values[:: len(values) // 200 + 1], axis=0).astype(np.float64)
+    distance = np.abs(gaps).max(axis=1)
+    strays = distance > 4 * np.quantile(distance, 0.9)
+    if strays.sum() <= min(len(values) / 25, 9):
+        gaps[strays] = 0
+    return gaps
+
+
 def _coordinates(points: Points, seed: int) -> np.ndarray:
     if not points.metric.has_coordinates:
         values = _embedded(points)
     elif (points.metric.name, points.values.shape[1]) in (("cosine", 3), ("correlation", 4)):
         values = _angles(points)
-    elif (values := _unrounded(points.values, seed)) is None:
-        values = points.values
+    else:
+        values = points.values if (spread := _unrounded(points.values, seed)) is None else spread
+    values = _without_strays(values)
     values = values - points.weights @ values / points.weights.sum()
     return values / (np.abs(values).max() or 1)
 
@@ -153,4 +163,4 @@ def _measure(evidence: Evidence) -> dict[str, Any]:
     return {}
 
 
-structure = Criterion("structure", _measure, finding_only("structure"), cheap=True)
+structure = Criterion("structure", _measure, cheap=True, ranks=False)

@@ -76,7 +76,7 @@ def _means(values: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.nd
 
 
 def _through_border(a: int, b: int, squared: np.ndarray, apart: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Only rows in line with the border of groups a and b count: the groups themselves narrow there, faking a valley."""
+    """Only rows in line with the border of a and b count: the groups themselves narrow there, faking a valley."""
     offset = (squared[a] - squared[b]) / max(2 * apart[a, b], 1e-300)  # The centres are at -1/2 and 1/2.
     near = np.flatnonzero(np.abs(offset) < 1.4)
     on_border = squared[:, near] + (apart[:, a] - apart[:, b])[:, None] * offset[near]
