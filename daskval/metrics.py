@@ -152,13 +152,24 @@ class Metric:
             out[:, rows] = tiles.tile(self.form, self.parameter, panels, columns)[:, : rows.stop - rows.start]
         return out
 
-    def nearest(self, values: np.ndarray, sets: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """Within each set of references, each row's nearest one and the distance to it: both (sets, rows)."""
+    def nearest(
+        self, values: np.ndarray, sets: Sequence[np.ndarray], panels: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Within each set of references, each row's nearest one and the distance to it: both (sets, rows).
+
+        `panels` are the values, if they are packed already.
+        """
         bounds = np.cumsum([0, *map(len, sets)])
         form = tiles.SQUARED if self.form == tiles.EUCLIDEAN else self.form
         index = np.empty((len(sets), len(values)), np.int32)
         distance = np.empty(index.shape, np.float64 if self.function else values.dtype)
-        for rows, panels, refs in self.packed(values, sets[0] if len(sets) == 1 else np.concatenate(sets)):
+        joined = writable(sets[0] if len(sets) == 1 else np.concatenate(sets), values.dtype)
+        stretches = (
+            self.packed(values, joined)
+            if panels is None or self.function
+            else [(slice(0, len(values)), panels, joined)]
+        )
+        for rows, panels, refs in stretches:
             found = aligned((2, len(sets), len(panels) * panels.shape[2]), panels.dtype)
             scratch = aligned((tiles.TILE_REFS, panels.shape[2]), panels.dtype)
             find_nearest(form, self.parameter, panels, refs, bounds, scratch, found[0], found[1])

@@ -20,7 +20,7 @@ class MedoidTrials:
     metric: Metric
 
     def scan(self, block: Block) -> np.ndarray:
-        distances = self.metric.nearest(block.values, list(self.refs))[1]
+        distances = block.nearest(self.metric, list(self.refs))[1]
         return np.append(distances.sum(axis=1, dtype=np.float64), len(block.values))
 
     def advance(self, total: np.ndarray) -> Model:

@@ -70,13 +70,17 @@ def _descend(u: np.ndarray, weights: np.ndarray, tolerance: float) -> Generator[
 
 
 def _prepare(points: Points, ks: Sequence[int], seed: int) -> tuple[dict[int, _Fit], np.ndarray]:
-    search, precise = MedoidSearch(points), len(points) <= FLOAT64_POINTS
-    runs = {}
-    for k in ks:
+    precise, runs = len(points) <= FLOAT64_POINTS, {}
+    few = points.thinned(FLOAT64_POINTS, 0)
+    search = MedoidSearch(few)
+    for k in ks:  # Each starts near PAM's solution.
+        searched = search if few.n_distinct(k) >= k and len(few) >= min(2 * k, len(points)) else MedoidSearch(points)
+        nearest = points.metric.nearest(points.values, [searched.points.refs[searched.medoids(k)]])[0][0]
         start = np.full((k, len(points)), 0.1 / (k - 1))
-        start[search.distances(search.medoids(k)).argmin(axis=0), np.arange(len(points))] = 0.9
+        start[nearest, np.arange(len(points))] = 0.9
         runs[k] = _descend(start, points.weights, 1e-7 if precise else 1e-4)
-    matrix = search.matrix if precise or search.matrix.dtype == np.float32 else points.new_matrix(np.float32)
+    del searched
+    matrix = points.matrix() if precise else points.new_matrix(np.float32)
     fits, asked = {}, {k: next(run) for k, run in runs.items()}
     while asked:
         stacked = np.concatenate(list(asked.values()), dtype=matrix.dtype)

@@ -17,6 +17,7 @@ from .base import Algorithm, no_matrix
 
 RESTARTS = 17
 RESTART_POINTS = 8192
+RESTART_BYTES = 4 * 2**20
 POLISHED_POINTS = 2500
 _SQUARED = Metric("sqeuclidean")
 
@@ -59,12 +60,18 @@ class Solver:
             lloyd.iterate(self.values, self.panels, self.weights, *settings, *state, centres), centres, *state
         )
 
-    def _distances(self, solution: Solution) -> tuple[np.ndarray, np.ndarray]:
-        """Each point's squared distance to its own centre, and to the next one."""
-        distances = tiles.tile(tiles.SQUARED, 1.0, self.panels, solution.centres)[:, : len(self.values)]
-        own = solution.labels.astype(np.intp), np.arange(len(self.values))
-        first, distances[own] = distances[own], np.inf
-        return first, distances.min(axis=0)
+    def _distances(self, solution: Solution, factors: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's squared distance to its own centre, and the least to another, times that one's factor."""
+        first, second = np.empty((2, len(self.values)))
+        width = self.panels.shape[2]
+        for start in range(0, len(first), 4096):
+            rows = slice(start, start + 4096)
+            own = solution.labels[rows].astype(np.intp), np.arange(len(first[rows]))
+            panels = self.panels[start // width : (start + 4096) // width]
+            distances = tiles.tile(tiles.SQUARED, 1.0, panels, solution.centres)[:, : len(own[0])]
+            first[rows], distances[own] = distances[own], np.inf
+            second[rows] = (distances if factors is None else distances * factors[:, None]).min(axis=0)
+        return first, second
 
     def relocate(self, best: Solution, rng: np.random.Generator) -> Solution:
         """Move the centre that is missed least to where it is needed, while that helps.
@@ -85,12 +92,12 @@ class Solver:
     def polish(self, best: Solution) -> Solution:
         """Hartigan's moves, on unweighted points: they escape optima in which Lloyd's iterations stay."""
         for _ in range(20):
-            first, second = self._distances(best)
-            smallest = max(best.mass.min(), 2)
-            doubtful = np.flatnonzero(second * (smallest - 1) < first * (smallest + 3))
-            if best.mass.min() < 1 or not lloyd.move_single_points(
-                self.values, best.labels, doubtful, best.sums, best.mass
-            ):
+            if best.mass.min() < 1:
+                break
+            first, second = self._distances(best, best.mass / (best.mass + 1))
+            gains = first * (best.mass / np.maximum(best.mass - 1, 1))[best.labels.astype(np.intp)]
+            doubtful = np.flatnonzero(second < gains * 1.02)  # Near misses may gain once others have moved.
+            if not lloyd.move_single_points(self.values, best.labels, doubtful, best.sums, best.mass):
                 break
             best = self.descend(self.values[0] + best.sums / best.mass[:, None], 0.0)
         return best
@@ -107,7 +114,7 @@ class Refinement:
 
     def scan(self, block: Block) -> np.ndarray:
         """Per cluster: the sums about its centre, the count and the distortion."""
-        (labels,), (distances,) = _SQUARED.nearest(block.values, [self.centres])
+        (labels,), (distances,) = block.nearest(_SQUARED, [self.centres])
         return cluster_sums(block.values, labels, distances, self.centres)
 
     def advance(self, total: np.ndarray) -> Model | Step:
@@ -124,12 +131,13 @@ class Refinement:
 
 def best_of(points: Points, k: int, seed: int, restarts: int = RESTARTS) -> tuple[Solution, np.ndarray]:
     """The best solution on the points, and each restart's distortion after any refinement that it got."""
-    few = points.shared("restart points", lambda: points.thinned(RESTART_POINTS, 0))
+    count = max(min(RESTART_POINTS, RESTART_BYTES // points.values[0].nbytes), POLISHED_POINTS)
+    few = points.shared("restart points", lambda: points.thinned(count, 0))
     rough, fine, rng = Solver(few), Solver(points), np.random.default_rng(seed)
     runs = [rough.descend(rough.seeds(k, rng), 1e-4) for _ in range(restarts)]
     distortions = np.array([run.distortion for run in runs])
     # On few points, optima differ by single points, and the lowest need not stay so when they are moved.
-    finalists = np.unique(distortions, return_index=True)[1][: 6 if len(points) <= POLISHED_POINTS else 1]
+    finalists = np.unique(distortions, return_index=True)[1][: 6 if len(points) <= POLISHED_POINTS and k <= 20 else 1]
     runs[finalists[0]] = rough.relocate(runs[finalists[0]], rng)
     for at in finalists:
         runs[at] = fine.descend(runs[at].centres, 0.0 if few is points else 1e-5)

@@ -18,7 +18,9 @@ from .runner import task
 from .table import Table, ranges
 
 TRUTH = "\0truth"  # Among the given labels; no labelling of the user's has this name.
+IN_PLACE_BYTES = 2**29  # Working copies up to this size stay in memory, if the data is there too.
 STRIPE_ROWS = 2**15
+STRIPE_BYTES = 4 * 2**20
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ class Chunk:
     def stripes(self) -> Iterator[Block]:
         """The block in pieces whose distances to many centres take little memory; at least one."""
         block = self.block
-        for start, stop in ranges(len(block.values), STRIPE_ROWS) or [(0, 0)]:
+        step = min(STRIPE_ROWS, max(STRIPE_BYTES // (block.values.shape[1] * block.values.itemsize), 256))
+        for start, stop in ranges(len(block.values), step) or [(0, 0)]:
             rows = None if block.rows is None else block.rows[start:stop]
             yield Block(
                 block.values[start:stop], rows, {name: codes[start:stop] for name, codes in block.given.items()}
@@ -113,6 +116,7 @@ class Dataset:
         embedded = self.metric.embed(np.empty((0, preparation.width), preparation.dtype))
         self.n_rows, self.width, self.dtype = preparation.n_rows, embedded.shape[1], embedded.dtype
         self.row_bytes = self.width * self.dtype.itemsize
+        self.in_place = self.runner.client is None and table.source.in_memory
         self._recipe = self.runner.constant((preparation, self.metric))
 
     def map(

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -44,8 +45,8 @@ def _fit(algorithm: Algorithm, points: Points, ks: Sequence[int], seed: int, nee
 
 
 def _scan(chunk: Chunk, steps: Sequence[Step]) -> list[np.ndarray]:
-    totals = [[step.scan(stripe) for step in steps] for stripe in chunk.stripes()]
-    return _add_each(totals)
+    totals = ([step.scan(stripe) for step in steps] for stripe in chunk.stripes())
+    return reduce(lambda total, more: _add_each([total, more]), totals)
 
 
 def _add_each(parts: Sequence[Sequence[np.ndarray]]) -> list[np.ndarray]:

@@ -16,9 +16,9 @@ from ..kernels.cells import Cells, add_cluster_sums, arrange
 from ..kernels.widths import silhouette_widths, sum_by_cluster
 from ..metrics import Metric
 from ..models import Labeller
-from .dataset import Chunk, Dataset
+from .dataset import IN_PLACE_BYTES, Chunk, Dataset
 from .runner import added, fold, listed, task
-from .scratch import Kept, Scratch
+from .scratch import Kept, OnDisk, Scratch
 from .table import ranges
 
 COLUMN_BYTES = 48 * 2**20
@@ -72,8 +72,8 @@ class Columns:
         return sums
 
 
-def strip_rows(n_clusters: int, most: int = 512) -> int:
-    return min(max(SUMS_BYTES // (8 * n_clusters) // 64, 1) * 64, most)
+def strip_rows(n_clusters: int, most: int = 512, budget: int = SUMS_BYTES) -> int:
+    return min(max(budget // (8 * n_clusters) // 64, 1) * 64, most)
 
 
 def _labelled(chunk: Chunk, labeller: Labeller) -> tuple[np.ndarray, np.ndarray]:
@@ -91,7 +91,10 @@ def _keep_columns(scratch: Scratch, on_disk: bool, offsets: np.ndarray, *blocks:
 def _score_strip(chunk: Chunk, labeller: Labeller, columns: list[Kept], sizes: np.ndarray, per_row: bool) -> Widths:
     values, labels, parts = chunk.block.values, labeller.labels(chunk.block), []
     # Short strips keep their sums in the cache; long ones read the columns from disk less often.
-    for start, stop in ranges(len(values), strip_rows(len(sizes), 256 if len(columns) == 1 else 2**16)) or [(0, 0)]:
+    step = (
+        strip_rows(len(sizes), 2**16, 8 * SUMS_BYTES) if isinstance(columns[0], OnDisk) else strip_rows(len(sizes), 256)
+    )
+    for start, stop in ranges(len(values), step) or [(0, 0)]:
         sums = None
         for kept in columns:
             sums = kept[0].add_sums(labeller.metric, values[start:stop], len(sizes), sums)
@@ -122,7 +125,7 @@ def by_pairs(data: Dataset, labeller: Labeller, sizes: np.ndarray, per_row: bool
     metric, n, sent = labeller.metric, data.n_rows, data.runner.constant(labeller)
     blocks = data.map(_labelled, sent)
     row_bytes = (8 if metric.name == "precomputed" else data.row_bytes) + len(labeller.tables)
-    together = max(COLUMN_BYTES // (row_bytes * data.table.blocks[0][1]), 1)
+    together = max((IN_PLACE_BYTES if data.in_place else COLUMN_BYTES) // (row_bytes * data.table.blocks[0][1]), 1)
     on_disk = len(blocks) > together
     columns: list[Any] = [
         task(_keep_columns, data.table.scratch, on_disk, labeller.offsets, *blocks[start:stop])

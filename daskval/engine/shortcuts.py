@@ -11,7 +11,7 @@ from ..kernels import tiles
 from ..kernels.moments import Moments
 from ..kernels.prefix import add_absolute_gaps
 from ..models import Labeller
-from .dataset import Chunk, Dataset
+from .dataset import IN_PLACE_BYTES, Chunk, Dataset
 from .pairs import Widths, strip_rows
 from .runner import listed, task
 from .scratch import Kept, Scratch
@@ -96,8 +96,7 @@ def _score_sorted(
 def by_sorting(data: Dataset, labeller: Labeller, sizes: np.ndarray, per_row: bool) -> list[Delayed]:
     """Manhattan distance adds up over features, and along one feature prefix sums give every cluster's total."""
     n, scratch, sent = data.n_rows, data.table.scratch, data.runner.constant(labeller)
-    in_place = data.runner.client is None and data.table.source.in_memory
-    on_disk = n * (20 * data.width + 4 * len(labeller.routers)) > (2**30 if in_place else 2**26)
+    on_disk = n * (20 * data.width + 4 * len(labeller.routers)) > (IN_PLACE_BYTES if data.in_place else 2**26)
     blocks = task(listed, *data.map(_keep_by_column, sent, on_disk, scratch))
     features = task(listed, *(task(_sort_feature, blocks, at, on_disk, scratch) for at in range(data.width)))
     longest = n if len(labeller.tables) > 1 else -(-n // 2)

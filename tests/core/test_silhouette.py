@@ -116,7 +116,7 @@ def widths_of_many(distances, labels):
 
 def test_columns_in_scratch_files_give_the_same_widths(monkeypatch):
     X, labels = naive.blobs(9000)
-    monkeypatch.setattr(pairs, "COLUMN_BYTES", 1)
+    monkeypatch.setattr(pairs, "IN_PLACE_BYTES", 1)
     assert_allclose(daskval.silhouette_samples(X, labels), metrics.silhouette_samples(X, labels), atol=1e-9)
 
 
