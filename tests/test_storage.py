@@ -12,6 +12,7 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 from sklearn.datasets import make_blobs
 
@@ -58,6 +59,44 @@ def test_round_trip(result, saved, monkeypatch):
     assert_array_equal(loaded.details("pam", 3)["medoids"], result.details("pam", 3)["medoids"])
     loaded.save(saved)
     assert daskval.load(saved).summary() == result.summary()
+
+
+def test_excluded_columns_are_not_kept(tmp_path):
+    result = daskval.compare(FRAME.assign(secret="hush", salary=ROWS[:, 0]), 3, "ward", exclude=["secret", "salary"])
+    result.save(tmp_path)
+    kept = daskval.load(tmp_path).kept
+    assert kept.extra.column_names == ["id", "kind"] and kept.raw.shape == (90, 2)
+
+
+def test_version_1_folders_still_load():
+    """Never write these folders again: they stand for what users have saved."""
+    folder = Path(__file__).parent / "fixtures" / "version_1"
+    result = daskval.load(folder / "compared")
+    assert (result.best["algorithm"], result.best["k"], result.n_rows) == ("ward", 2, 12)
+    assert result.best["silhouette"] == pytest.approx(0.8856814637, abs=1e-9)
+    assert result.ranking["status"].tolist() == ["ok"] * 4 + ["failed"] * 4
+    assert result.labels().tolist() == [0] * 7 + [1] * 5 + [-1]
+    new = pd.DataFrame({"weight": [980, 110, np.nan], "height": [9, 2, 1]})
+    for algorithm in ("ward", "pam", "fanny", "gmm"):
+        assert result.predict(new, algorithm).tolist() == [1, 0, -1]
+    profile = result.profile()
+    assert profile["mean_weight"].tolist() == pytest.approx([130, 920]) and profile["typical_id"].tolist() == [
+        "r3",
+        "r10",
+    ]
+    assert "Top of the tree" in result.plot_dendrogram(ax=Figure()).get_title("left")
+    assert "ward at k=2, with a silhouette of 0.886" in result.report()
+
+    given = daskval.load(folder / "evaluated")
+    assert given.labels().tolist() == [
+        ("a", 1),
+        ("a", 1),
+        datetime.date(2024, 1, 31),
+        datetime.date(2024, 1, 31),
+        -1,
+        -1,
+    ]
+    assert given.widths()["silhouette"].mean() == pytest.approx(0.599833, abs=1e-6) == given.best["silhouette"]
 
 
 def test_labels_of_any_type(tmp_path):

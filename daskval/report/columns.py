@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..data import cells
 from ..result import Result
 from .text import number, percent, printable
 
+_YEAR = 366 * 86400
 LEAST_EFFECT = 0.5  # Standard deviations between a cluster and the other rows.
 LEAST_SHARE_GAP = 0.2
 LEAST_Z = 3.0  # So that chance in a small cluster is not read as a trait.
@@ -39,7 +41,9 @@ class Quantities:
         """A mean as the user would write it: a number, a date or an ordered category."""
         name = self.names[column]
         if name in self.dates:
-            return pd.NaT if np.isnan(mean) else pd.Timestamp(round(mean), unit="s")
+            # Durations and times of day are read as seconds too, but stay near 0, which as a date is 1970.
+            kind = pd.Timestamp if (np.abs(self.means[:, column]) > _YEAR).any() else pd.Timedelta
+            return pd.NaT if np.isnan(mean) else kind(round(mean), unit="s")
         return self.levels[name][round(mean)] if name in self.levels and not np.isnan(mean) else mean
 
     def shown(self, column: int, mean: float) -> str:
@@ -86,11 +90,11 @@ def quantities(result: Result, at: int) -> Quantities:
 
 
 def _is_date(result: Result, name: str) -> bool:
-    """Of a column that is carried along but not clustered. A time of day or a duration is not a date."""
+    """Of a column that is carried along but not clustered."""
     if result.kept.extra is None or name in result.schema.features:
         return False
     column = result.kept.extra[name]
-    if cells.content_of(column) != "date" or str(column.type).startswith(("time3", "time6", "duration", "month")):
+    if cells.content_of(column) != "date" or pa.types.is_interval(column.type) or pa.types.is_duration(column.type):
         return False
     try:
         cells.to_seconds(column)
@@ -118,6 +122,7 @@ def categories(result: Result, at: int) -> list[Category]:
     extra = set(() if kept.extra is None else kept.extra.column_names)
     features = {schema.features[c]: c for c in result.preparation.columns if schema.kinds[c] == "category"}
     others: list[str] = [name for name in (*schema.carried, result.settings.get("truth", "")) if name in extra]
+    others = [name for name in others if not pa.types.is_temporal(kept.extra[name].type)]
     for name in dict.fromkeys([*features, *(name for name in others if not _is_date(result, name))]):
         if name in extra:
             codes, values = pd.factorize(cells.as_text(kept.extra[name]).to_pandas())

@@ -89,9 +89,9 @@ def page(result: Result) -> str:
 
 
 def _leaders(result: Result) -> list[verdict.Key]:
-    """The best partitions, and the winner by consensus. Large plots take longer, so there are fewer of them."""
-    most_clusters = result.ranking["n_clusters"].head(20).max()
-    leaders = verdict.leaders(result, LEADERS if most_clusters <= 20 else 3)
+    """The best partitions, and the winner by consensus. Many clusters or columns take longer, so they get fewer."""
+    bulk = max(result.ranking["n_clusters"].head(20).max() / 20, result.kept.raw.size / 2e6)
+    leaders = verdict.leaders(result, LEADERS if bulk <= 1 else 3 if bulk <= 8 else 1)
     dissenter = verdict.dissenter(result)
     if dissenter and not set(verdict.same_partition(result, dissenter)) & set(leaders):
         leaders[max(len(leaders) - 1, 1) :] = [dissenter]

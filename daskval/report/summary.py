@@ -9,7 +9,7 @@ from typing import Any
 
 from ..result import Result
 from . import verdict
-from .text import number, percent, printable
+from .text import capitalized, number, percent, printable
 
 WIDTH = 100
 MOST_KS = 12
@@ -66,7 +66,7 @@ def _grid(result: Result) -> list[str]:
     ks = sorted(every_k[: min(room, MOST_KS)])
     table = [["", *(f"k={k} " for k in ks)]]
     table += [[shown, *(cells.get((name, k), "") for k in ks)] for name, shown in names.items()]
-    heading = f"{printable(column).capitalize()} by algorithm and k"
+    heading = f"{capitalized(column)} by algorithm and k"
     if len(ks) < len(every_k):
         heading += f" (the {len(ks)} best of {len(every_k)} values of k; the ranking has all)"
     return [heading, *_aligned(table), *_legend([cell for (_, k), cell in cells.items() if k in ks])]

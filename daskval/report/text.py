@@ -23,6 +23,11 @@ def printable(value: object, most: int | None = None) -> str:
     return f"{text[: most - 1 - most // 3]}…{text[-(most // 3) :]}"
 
 
+def capitalized(column: str) -> str:
+    """A ranking column's name, to begin a title."""
+    return column.upper() if column in ("aic", "bic") else printable(column, 30).replace("_", " ").capitalize()
+
+
 def joined(words: Sequence[str], most: int = 6) -> str:
     """As in "a, b and c"."""
     shown = [*words[: most - 1], f"{len(words) - most + 1:,} more"] if len(words) > most else list(words)

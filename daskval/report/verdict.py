@@ -106,10 +106,10 @@ def _winner(result: Result) -> str:
 
 
 def _ties(result: Result) -> str:
-    ranking = result.ranking
+    ranking, by_silhouette = result.ranking, result.settings["criterion"] == "silhouette"
     same = same_partition(result, keys(ranking)[0])
     rivals = [key for key in keys(ranking[ranking["tied_with_best"]]) if key not in same]
-    return f"Too close to call by silhouette: {titles(result, rivals)}." if rivals else ""
+    return f"Too close to call by silhouette: {titles(result, rivals)}." if rivals and by_silhouette else ""
 
 
 def _passed_over(result: Result) -> str:

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -20,8 +18,8 @@ def close_figures():
 
 
 @pytest.fixture(scope="session")
-def flowers():
-    return pd.read_csv(Path(__file__).parents[2] / "examples/data/iris.csv")
+def flowers(example_data):
+    return pd.read_csv(example_data / "iris.csv")
 
 
 @pytest.fixture(scope="session")

@@ -64,11 +64,13 @@ def test_gower_describes_categories_levels_and_dates():
     frame = pd.DataFrame({"x": np.where(np.arange(60) % 7, group * 5.0, np.nan), "colour": colours})
     frame["grade"] = pd.Categorical(np.array(["S", "L"])[group], ["S", "M", "L"], ordered=True)
     frame["day"] = pd.to_datetime(np.array(["2020-01-01", "2021-06-01"])[group])
+    frame["wait"] = pd.to_timedelta(1 + group, "h")
     result = daskval.compare(frame, 2, "pam", metric="gower")
     named = replace(result, kept=replace(result.kept, extra=pa.table({"colour": colours}))).profile()
     assert named["mode_colour"].tolist() == ["red", "blue"] and "mean_colour" not in named
     assert named["mean_x"].tolist() == [0, 5] and named["mean_grade"].tolist() == ["S", "L"]
     assert named["mean_day"].tolist() == frame["day"].unique().tolist()
+    assert named["mean_wait"].tolist() == frame["wait"].unique().tolist()
     assert "colour = blue (100% vs 0%)" in named.loc[1, "distinctive"]
     unnamed = replace(result, kept=replace(result.kept, extra=None)).profile()
     assert unnamed["mode_colour"].tolist() == ["as in row 0", "as in row 40"]

@@ -16,7 +16,7 @@ LINE = 1.25 * FONT
 GREY = "#666666"
 # For anything that may hold a user's text, so that $x$ is not typeset.
 _VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}
-TEXT = _VERBATIM | {"fontsize": FONT}
+TEXT: dict[str, Any] = _VERBATIM | {"fontsize": FONT}
 
 
 def panels(ax: Any, count: int, width: float, height: float, across: int = 4) -> list[Axes]:

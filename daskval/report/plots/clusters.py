@@ -18,6 +18,7 @@ from .canvas import CHARACTER, GREY, LINE, finish, inscribe, legend, panels, roo
 MOST_POINTS = 4000
 MOST_IN_LEGEND = 12
 MOST_TAGS = 100
+_MARKER_SCALES = {"^": 1.25, "v": 1.25, "s": 0.9, "D": 0.9}  # So that all markers cover about the same area.
 # Where a tag may go if its own place is taken, in tag sizes, nearest first.
 _SHIFTS = sorted(((x, y) for x in range(-3, 4) for y in range(-4, 5)), key=lambda shift: np.hypot(*shift))
 
@@ -45,10 +46,17 @@ def plot_clusters(
 
     clusters = np.unique(labels)  # Noise first, and the smallest clusters last, on top.
     size = float(np.clip(70 / np.sqrt(len(labels) + 1), 2.2, 5))
-    style = {"markersize": size, "linestyle": "", "alpha": 0.85, "rasterized": len(labels) > 500}
+    style = {"linestyle": "", "alpha": 0.85, "rasterized": len(labels) > 500}
     looks = np.where(labels < 0, -1, labels.astype(np.int64) % STYLES)
     lines = [
-        ax.plot(*places[looks == c].T, color=colour(c), marker=marker(c), mew=0.8 * (c < 0), **style)[0]
+        ax.plot(
+            *places[looks == c].T,
+            color=colour(c),
+            marker=marker(c),
+            ms=size * _MARKER_SCALES.get(marker(c), 1),
+            mew=0.8 * (c < 0),
+            **style,
+        )[0]
         for c in np.unique(looks)
     ]
     if few and lines:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from ...result import Result
 from .. import verdict
 from ..palette import colour, marker
-from ..text import printable
+from ..text import capitalized, printable
 from .canvas import GREY, finish, legend, one_or_all, panels, whole_ticks
 
 # By name: the title, how to read it, and the ranking's columns.
@@ -71,7 +71,7 @@ def _default_algorithm(rows: pd.DataFrame) -> str:
 
 
 def _curves(ax: Axes, rows: pd.DataFrame, name: str, algorithm: str | None) -> None:
-    title, reading, columns = _PANELS.get(name, (printable(name, 24).capitalize(), "", [name]))
+    title, reading, columns = _PANELS.get(name, (capitalized(name), "", [name]))
     columns, lines = [column for column in columns if column in rows], []
     for at, column in enumerate(columns):
         style: dict[str, Any] = {

@@ -10,7 +10,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 
 from ...result import Result
-from ..text import number, printable
+from ..text import capitalized, number, printable
 from .canvas import CHARACTER, FONT, LINE, finish, inscribe, label_ticks, legend, panels, room
 
 _CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
@@ -46,7 +46,9 @@ def plot_ranking(result: Result, column: str = "silhouette", *, ax: Any = None) 
     marked = {mark: cells for mark, cells in marked.items() if cells.any()}
     for mark, cells in marked.items():
         boxes = np.column_stack([x[cells], y[cells]])[:, None] + _CORNERS
-        ax.add_collection(PolyCollection(list(boxes), clip_on=False, in_layout=False, **_MARKS[mark]))
+        ax.add_collection(
+            PolyCollection(list(boxes), clip_on=False, in_layout=False, rasterized=len(boxes) > 300, **_MARKS[mark])
+        )
     if per_k >= cell and per_name >= LINE:
         for at in np.flatnonzero(np.isfinite(values)):
             ink = "white" if ok[at] and mesh.norm(values[at]) < 0.55 else "black"
@@ -61,5 +63,5 @@ def plot_ranking(result: Result, column: str = "silhouette", *, ax: Any = None) 
     below = {"loc": "upper center", "bbox_to_anchor": (0.5, -30 / room(ax)[1]), "ncols": 3, "borderaxespad": 0}
     if marked:
         legend(ax, [Patch(**_MARKS[mark]) for mark in marked], list(marked), **below)
-    finish(ax, f"{printable(column).capitalize()} by algorithm and k", "k", frame=[])
+    finish(ax, f"{capitalized(column)} by algorithm and k", "k", frame=[])
     return ax

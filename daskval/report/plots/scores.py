@@ -27,11 +27,18 @@ def plot_scores(result: Result, algorithms: str | Iterable[str] | None = None, *
     for name, rows in table.sort_values("k").groupby("algorithm", sort=False):
         number = every.index(name)
         style: dict[str, Any] = {"color": colour(number), "marker": marker(number), "markersize": size}
+        style["rasterized"] = len(table) > 1000
         [lines[number]] = ax.plot(rows["k"], rows["silhouette"], linewidth=1.2, **style)
         if len(flawed := rows[rows["status"] == "degenerate"]):
             ax.plot(flawed["k"], flawed["silhouette"], linestyle="", markerfacecolor="white", **style)
         if len(rough := rows[~rows["exact"] & rows["silhouette"].notna()]):
-            ax.vlines(rough["k"], rough["silhouette_low"], rough["silhouette_high"], color=style["color"])
+            ax.vlines(
+                rough["k"],
+                rough["silhouette_low"],
+                rough["silhouette_high"],
+                color=colour(number),
+                rasterized=style["rasterized"],
+            )
     handles, labels = (
         [lines[number] for number in sorted(lines)],
         [printable(every[number], 18) for number in sorted(lines)],

@@ -60,6 +60,7 @@ def _draw(ax: Axes, result: Result, at: int) -> None:
     middles, gap = np.cumsum(slots) - slots / 2, min(0.015, slots.min() / 5)
     heights = np.maximum(sizes * ((slots - gap) / sizes).min(), np.minimum(0.006, slots / 2))
     shown = np.unique(labels[labels >= 0])
+    shown = shown[:: len(shown) // MOST_STEPS + 1]  # More would be thinner than a pixel.
     outlines = [
         _outline(widths[labels == c], weights[labels == c], middles[c] - heights[c] / 2, heights[c]) for c in shown
     ]

@@ -65,7 +65,7 @@ def plot_splits(
         level = _stacked(result, at, before)
         if before is not None:
             _ribbons(ax, x, before, level, result.kept.weights)
-        _bars(ax, x, level, verdict.cluster_names(result, at), 2 * _BAR * per_level, height)
+        _bars(ax, x, level, [*verdict.cluster_names(result, at), "noise"], 2 * _BAR * per_level, height)
         before = level
     ax.set(xlim=(-0.4, len(places) - 0.6), ylim=(1.01, -0.01), yticks=[])
     letters = max(int(per_level / CHARACTER), 6)
@@ -110,7 +110,7 @@ def _bars(ax: Axes, x: int, level: _Level, names: list[str], width: float, heigh
         PolyCollection(boxes, color=colours, linewidths=0.6, zorder=2, rasterized=len(boxes) > 100)
     )  # The edge shows tiny ones.
     for cluster in clusters:
-        name, tall = [*names, "noise"][cluster], level.heights[cluster] * height
+        name, tall = names[cluster], level.heights[cluster] * height
         upright = CHARACTER * len(name) <= width + 3
         if tall >= (0.7 * LINE if upright else 5 * CHARACTER):
             name = name if upright else printable(name, int(tall / CHARACTER))
@@ -119,24 +119,26 @@ def _bars(ax: Axes, x: int, level: _Level, names: list[str], width: float, heigh
 
 
 def _ribbons(ax: Axes, x: int, left: _Level, right: _Level, weights: np.ndarray) -> None:
-    flows = np.zeros((len(left.tops), len(right.tops)))
-    np.add.at(flows, (left.labels, right.labels), weights)
-    (from_top, from_end), (to_top, to_end) = _ends(flows, left, right), _ends(flows.T, right, left)
-    start, middle, stop, paths, colours = x - 1 + _BAR, x - 0.5, x - _BAR, [], []
-    thickest = np.argsort(-flows, axis=None)[: min(MOST_RIBBONS, int(np.count_nonzero(flows)))]
-    for a, b in zip(*np.unravel_index(thickest, flows.shape), strict=True):
-        upper = [(start, from_top[a, b]), (middle, from_top[a, b]), (middle, to_top[b, a]), (stop, to_top[b, a])]
-        lower = [(stop, to_end[b, a]), (middle, to_end[b, a]), (middle, from_end[a, b]), (start, from_end[a, b])]
-        paths.append(Path([*upper, *lower, upper[0]], _RIBBON))
-        colours.append(colour(_number(int(a), left)))
-    ax.add_collection(
-        PathCollection(paths, facecolors=colours, linewidths=0, alpha=0.35, rasterized=len(paths) > 100), autolim=False
+    pairs, pair_of = np.unique(left.labels * len(right.tops) + right.labels, return_inverse=True)
+    flows, (sources, targets) = np.bincount(pair_of, weights), np.divmod(pairs, len(right.tops))
+    leaving, arriving = (
+        _ends(flows, left, sources, right.tops[targets]),
+        _ends(flows, right, targets, left.tops[sources]),
     )
+    across = np.array([x - 1 + _BAR, x - 0.5, x - 0.5, x - _BAR])
+    thickest, paths = np.argsort(-flows, kind="stable")[:MOST_RIBBONS], []
+    for flow in thickest:
+        upper, lower = (np.column_stack([across, y]) for y in np.repeat([leaving[flow], arriving[flow]], 2, axis=0).T)
+        paths.append(Path(np.vstack([upper, lower[::-1], upper[:1]]), _RIBBON))
+    colours = [colour(_number(cluster, left)) for cluster in sources[thickest].tolist()]
+    ribbons = PathCollection(paths, facecolors=colours, linewidths=0, alpha=0.35, rasterized=len(paths) > 100)
+    ax.add_collection(ribbons, autolim=False)
 
 
-def _ends(flows: np.ndarray, here: _Level, there: _Level) -> tuple[np.ndarray, np.ndarray]:
-    """Where on this level's bars each flow starts and ends, stacked in the order of the other level."""
-    thickness = flows / np.maximum(flows.sum(axis=1, keepdims=True), 1) * here.heights[:, None]
-    order, ends = np.argsort(there.tops, kind="stable"), np.empty(flows.shape)
-    ends[:, order] = here.tops[:, None] + np.cumsum(thickness[:, order], axis=1)
-    return ends - thickness, ends
+def _ends(flows: np.ndarray, level: _Level, clusters: np.ndarray, other_ends: np.ndarray) -> np.ndarray:
+    """The top and bottom (flows, 2) of each flow on its cluster's bar, stacked in the order of their other ends."""
+    order, totals = np.lexsort((other_ends, clusters)), np.bincount(clusters, flows)
+    through = np.empty(len(flows))
+    through[order] = np.cumsum(flows[order]) - (np.cumsum(totals) - totals)[clusters[order]]
+    shares = np.column_stack([through - flows, through]) / totals[clusters, None]
+    return level.tops[clusters, None] + shares * level.heights[clusters, None]
