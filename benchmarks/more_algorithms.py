@@ -67,7 +67,7 @@ def som(title, X, truth):
     details = ours.value.details()
 
     def loop(steps):
-        peer = MiniSom(*details["grid"], X.shape[1], random_seed=0)
+        peer = MiniSom(*details["units"].shape, random_seed=0)
         peer.random_weights_init(X)
         peer.train_random(X, steps)
         best, distance = pairwise_distances_argmin_min(X, units := peer.get_weights().reshape(-1, X.shape[1]))

@@ -115,7 +115,7 @@ def test_som_keeps_a_small_distant_group_and_nests_its_cuts():
     result = daskval.compare(X, [4, 6], "som")
     assert same_partition(result.labels(k=4), truth)
     assert (pd.crosstab(result.labels(k=6), result.labels(k=4)).gt(0).sum(axis=1) == 1).all()
-    units = result.candidate().fitted.router.refs
+    units = result.details()["units"].reshape(-1, 4)
     assert result.details()["quantisation_error"] == pytest.approx(cdist(X, units).min(axis=1).mean())
 
 

@@ -180,8 +180,8 @@ def _fit(points: Points, k: int, seed: int) -> Model | Step:
 
 
 def _memory(n_points: int, n_features: int) -> int:
-    """At k = 10: copies of the points, their memberships, and the covariances of the starts."""
-    return 8 * (n_points * (3 * n_features + 32) + 80 * n_features**2)
+    """At k = 10: copies of the points, their memberships, and the covariances of the starts and models."""
+    return 8 * (n_points * (3 * n_features + 32) + 160 * n_features**2)
 
 
 gmm = Algorithm("gmm", _fit, honours=has_centres, max_rows=None, memory=_memory, cost=4)

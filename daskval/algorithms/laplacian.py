@@ -45,7 +45,7 @@ class Spectrum:
                 wanted = min(count - n_components + 1, len(members))
                 values, vectors = np.zeros(1), np.sqrt(degrees[members] / degrees[members].sum())[:, None]
                 if wanted > 1:
-                    values, vectors = _smallest(graph[members][:, members], wanted, nodes.values.shape[1] <= 3)
+                    values, vectors = _smallest(graph[members][:, members], wanted, nodes.values.shape[1] <= 2)
                     values = np.append(0, np.maximum(values[1:], 1e-15))
                 found += [(value, members, vector) for value, vector in zip(values, vectors.T, strict=True)]
         found = sorted(found, key=lambda each: each[0])[:count]
@@ -96,7 +96,7 @@ def _smallest(graph: Any, count: int, flat: bool) -> tuple[np.ndarray, np.ndarra
     # Lanczos is slow just where the graph is thin, and there a sparse factorisation is cheap.
     if not flat:
         try:
-            values, vectors = eigsh(adjacency, ncv=min(2 * count + 20, n), maxiter=60, **options)
+            values, vectors = eigsh(adjacency, ncv=min(2 * count + 20, n), maxiter=150, **options)
             return 1 - values[::-1], vectors[:, ::-1]
         except ArpackNoConvergence:
             pass

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..kernels.agglomerate import WARD
 from ..metrics import Metric
-from ..models import Model, Nearest
+from ..models import Model
 from ..points import Points
 from .base import MATRIX_FREE_ROWS, Algorithm
 from .hierarchy import Hierarchy
@@ -20,7 +20,7 @@ FINE_EPOCHS = 4  # The last ones see every point; the others, which only unfold 
 ROUGH_POINTS = 8192
 LAST_RADIUS = 0.3
 
-_Map = tuple[Nearest, Hierarchy, dict[str, object]]
+_Map = tuple[np.ndarray, Hierarchy, dict[str, object]]  # Each point's unit, the tree of the units, and details.
 
 
 def grid_side(n_points: int) -> int:
@@ -82,17 +82,17 @@ def _prepare(points: Points, ks: Sequence[int], seed: int) -> _Map:
         units = _epoch(few if epoch < EPOCHS - FINE_EPOCHS else points, units, side, radius)
     units = _serve_the_farthest(points, units).astype(points.values.dtype)
     (best,), (distance,) = points.metric.nearest(points.values, [units])
-    mass = np.bincount(best, points.weights, len(units))
-    used = np.flatnonzero(mass)
-    tree = on_centres(WARD, Points(units[used], used, mass[used], Metric("euclidean")), ks, seed)
+    used, unit_of = np.unique(best, return_inverse=True)
+    mass = np.bincount(unit_of, points.weights)
+    tree = on_centres(WARD, Points(units[used], used, mass, Metric("euclidean")), ks, seed)
     error = float(np.average(distance, weights=points.weights))
-    return Nearest(units[used]), tree, {"grid": [side, side], "quantisation_error": error}
+    return unit_of, tree, {"units": units.reshape(side, side, -1), "quantisation_error": error}
 
 
 def _fit(prepared: _Map, k: int, seed: int) -> Model:
-    router, tree, details = prepared
+    unit_of, tree, details = prepared
     model = tree.cut(k)
-    return replace(model, router=router, details=model.details | details)
+    return replace(model, table=model.table[unit_of], details=model.details | details)
 
 
 def _memory(n_points: int, n_features: int) -> int:
