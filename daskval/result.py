@@ -162,7 +162,8 @@ class Result:
             origin.check_unchanged()
             with open_table(origin.source) as table:
                 data = Dataset(table, self.preparation, self.metric, origin.given)
-                method = Plan(data.n_rows, data.width, data.dtype.itemsize, self.metric, {}, 1, 2, exact=True).scoring
+                shape = data.n_rows, data.width, data.dtype.itemsize
+                method = Plan(*shape, self.metric, {}, 1, len(self.candidates[at].sizes), exact=True).scoring
                 measure = partial(exact_per_row, data, method, self._labeller(at), self.candidates[at].measured.moments)
                 per_row[:, data.kept_rows()] = np.asarray(surviving_losses(measure, table))
         return _widths_frame(per_row, 0, self.candidates[at].names, exact=True)

@@ -91,7 +91,9 @@ def _measure(
                 distance,
                 data.given,
             )
-        plan = Plan(data.n_rows, data.width, data.dtype.itemsize, distance, {}, 1, 2, exact=request.exact)
+        plan = Plan(
+            data.n_rows, data.width, data.dtype.itemsize, distance, {}, 1, len(given.names), exact=request.exact
+        )
         sample = draw_sample(data, survey.sample, plan.sample_rows, seed) if plan.scoring == "sampled" else None
         model = Model(np.arange(len(given.names)), Given("labels"))
         return finish(data, plan, model, count(data, plan, [model], sample, seed, keep=False), sample)

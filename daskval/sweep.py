@@ -28,7 +28,7 @@ from .engine.table import Table
 from .models import Given, Model
 from .notes import method_notes
 from .ranking import best_first, ranked, tabulate
-from .request import Request
+from .request import MOST_K, Request
 from .result import Result
 
 
@@ -50,8 +50,7 @@ class Sweep:
         criteria = choose_criteria(
             [request.criterion, *request.extra_criteria], request.distance, self.truth is not None
         )
-        supplied = {**self.labellings, **({} if self.truth is None else {TRUTH: self.truth})}
-        columns = dict.fromkeys(labels for labels in supplied.values() if isinstance(labels, str))
+        columns = dict.fromkeys(each for each in (*self.labellings.values(), self.truth) if isinstance(each, str))
         source = open_source(data, request.reading(columns, storage_options))
         with open_checkpoint(checkpoint) as saved, open_table(source, client, progress) as table:
             schema = source.schema
@@ -61,19 +60,17 @@ class Sweep:
             if dry and table.n_rows:
                 return plan
             with threadpool_limits(1):  # Dask owns the threads.
-                return surviving_losses(lambda: self._sweep(table, supplied, criteria, saved), table)
+                return surviving_losses(lambda: self._sweep(table, criteria, saved), table)
 
-    def _sweep(
-        self, table: Table, supplied: Mapping[str, Any], criteria: list[Criterion], checkpoint: Checkpoint
-    ) -> Result:
+    def _sweep(self, table: Table, criteria: list[Criterion], checkpoint: Checkpoint) -> Result:
         request, seed, metric = self.request, self.request.random_state, self.request.distance
-        given = {
-            name: GivenLabels("truth" if name == TRUTH else repr(name), labels, table, noise=name != TRUTH)
-            for name, labels in supplied.items()
-        }
+        given = {name: GivenLabels(repr(name), labels, table) for name, labels in self.labellings.items()}
+        most_given = max((len(labels.names) for labels in given.values()), default=0)
+        if self.truth is not None:
+            given[TRUTH] = GivenLabels("truth", self.truth, table, noise=False, most=MOST_K)
         data, survey = prepared(table, request.cleaning(metric), metric, seed, given, request.pca)
         checkpoint.identify(data, survey.digest, seed)
-        plan = self._plan(table, data.n_rows, data.width, data.dtype.itemsize)
+        plan = self._plan(table, data.n_rows, data.width, data.dtype.itemsize, most_given)
         sample = draw_sample(data, survey.sample, plan.sample_rows, seed)
 
         candidates = Fits(data, plan, sample.points, seed, checkpoint).run(self.ks) if self.algorithms else []
@@ -103,10 +100,10 @@ class Sweep:
             origin,
         )
 
-    def _plan(self, table: Table, n_rows: int, width: int, itemsize: int) -> Plan:
+    def _plan(self, table: Table, n_rows: int, width: int, itemsize: int, most_given: int = 0) -> Plan:
         count = sum(len(self.ks) if each.takes_k else 1 for each in self.algorithms.values()) + len(self.labellings)
         request, source = self.request, table.source
-        shape = n_rows, width, itemsize, request.distance, self.algorithms, count, max(self.ks, default=2)
+        shape = n_rows, width, itemsize, request.distance, self.algorithms, count, max(self.ks, default=most_given)
         return Plan(*shape, request.fit_rows, request.exact, source.window is None, source.reading_bytes)
 
     def _rank(

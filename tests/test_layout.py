@@ -9,12 +9,13 @@ import daskval
 
 PACKAGE = Path(daskval.__file__).parent
 LAYERS = [
-    {"version", "discovery", "plain", "kernels"},
+    {"version", "discovery", "plain", "outputs", "kernels"},
     {"metrics"},
     {"points", "models"},
     {"candidates", "neighbours"},
     {"data", "algorithms"},
-    {"criteria", "ranking", "request"},
+    {"ranking", "request"},
+    {"criteria"},
     {"engine"},
     {"result", "notes"},
     {"storage", "sweep", "silhouette"},

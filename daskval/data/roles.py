@@ -122,6 +122,7 @@ def _decide(sample: Sample, options: ReadOptions) -> tuple[Schema, list[Feature]
         notes += _notes_on_unused(sample, rest, ids)
 
     features = [_feature(sample, name, options.mixed) for name in used]
+    carried += [feature.name for feature in features if feature.reading == "category"]
     is_table = [feature.reading for feature in features] != ["list"]
     spread = [(feature, index) for feature in features for index in range(feature.width)]
     position = {name: index for index, name in enumerate(names)}

@@ -12,6 +12,7 @@ from ..data.source import Window
 from .runner import task
 from .table import Table, overlaps
 
+MOST_CLUSTERS = 100_000
 _Coded = tuple[np.ndarray, list[Any]]  # Codes, -1 where missing, and the label of each code.
 
 
@@ -36,8 +37,8 @@ def _encode_column(window: Window, start: int, column: str) -> _Coded:
     return _encode(window(True).extra[column].to_pandas(integer_object_nulls=True))  # type: ignore[index]
 
 
-def _describe(coded: _Coded) -> tuple[int, list[Any], bool]:
-    return len(coded[0]), coded[1], bool((coded[0] < 0).any())
+def _describe(coded: _Coded, most: int) -> tuple[int, list[Any], bool]:
+    return len(coded[0]), coded[1][: most + 3], bool((coded[0] < 0).any())
 
 
 def _recode(cuts: list[tuple[int, int, np.ndarray]], *parts: _Coded) -> np.ndarray:
@@ -51,7 +52,7 @@ def _is_noise(name: Any) -> bool:
 class GivenLabels:
     """One labelling. Code c stands for names[c], and -1 for noise."""
 
-    def __init__(self, title: str, labels: Any, table: Table, noise: bool = True) -> None:
+    def __init__(self, title: str, labels: Any, table: Table, noise: bool = True, most: int = MOST_CLUSTERS) -> None:
         """`labels` is a column's name or the labels. With `noise`, -1 is noise, as a missing label is."""
         runner = table.runner
         self._on_workers = isinstance(labels, str) or dask.is_dask_collection(labels)
@@ -63,7 +64,7 @@ class GivenLabels:
             self._parts = runner.persist([task(_encode, part) for part in np.ravel(_delayed_parts(labels))])
         else:
             self._parts = [_encode(labels)]
-        described = runner.compute([task(_describe, part) for part in self._parts])
+        described = runner.compute([task(_describe, part, most) for part in self._parts])
         self._bounds = np.cumsum([0, *(length for length, _, _ in described)])
         if self._bounds[-1] != table.n_rows:
             raise ValueError(
@@ -73,6 +74,11 @@ class GivenLabels:
         self.names = list(
             {name: None for _, names, _ in described for name in names if not (noise and _is_noise(name))}
         )
+        if len(self.names) > most:
+            raise ValueError(
+                f"{title} has more than {most:,} distinct labels, which is the limit. "
+                "If it holds ids or measurements, pass the groups instead."
+            )
         self.has_gaps = any(gaps for _, _, gaps in described)
         code_of = {name: code for code, name in enumerate(self.names)}
         self._codes = [

@@ -18,6 +18,8 @@ from .table import block_rows
 EXACT_ROWS = 100_000
 SORTED_ROWS = 5_000_000
 SORTED_VALUES = 100_000_000
+SORTED_CLUSTERS = 200
+SAMPLED_CLUSTERS = 10_000
 SAMPLE_ROWS = 50_000
 SAMPLE_BYTES = 32 * 2**20
 ANCHORS = 2048
@@ -40,6 +42,13 @@ class Plan:
     staged: bool = False
     reading_bytes: int = 0
 
+    def __post_init__(self) -> None:
+        if self.largest_k > SAMPLED_CLUSTERS and self.scoring == "sampled":
+            raise ValueError(
+                f"A silhouette of {self.largest_k:,} clusters cannot be estimated: the limit is {SAMPLED_CLUSTERS:,}, "
+                "as the sample holds rows of each. Pass exact=True (--exact)."
+            )
+
     @property
     def row_bytes(self) -> int:
         return self.width * self.itemsize
@@ -53,7 +62,7 @@ class Plan:
 
     @property
     def n_anchors(self) -> int:
-        return self.fit_rows or max(ANCHORS, 4 * self.largest_k)
+        return self.fit_rows or max(ANCHORS, 4 * self.largest_k if self.algorithms else 0)
 
     @property
     def sample_rows(self) -> int:
@@ -72,8 +81,15 @@ class Plan:
         one_column = self.width == 1 and self.metric.form in (tiles.EUCLIDEAN, tiles.CHEBYSHEV, tiles.MINKOWSKI)
         if one_column or self.metric.form == tiles.MANHATTAN:
             # Nanoseconds per row, as measured.
-            cheaper = self.width * (60 + 12 * self.n_candidates) < self.n_rows * (0.1 + 0.03 * self.width)
-            if cheaper and self.n_rows <= SORTED_ROWS and self.n_rows * self.width <= SORTED_VALUES:
+            cheaper = self.width * (60 + (8 + self.largest_k / 2) * self.n_candidates) < self.n_rows * (
+                0.1 + 0.03 * self.width
+            )
+            if (
+                cheaper
+                and self.largest_k <= SORTED_CLUSTERS
+                and self.n_rows <= SORTED_ROWS
+                and self.n_rows * self.width <= SORTED_VALUES
+            ):
                 return "sorted"
         return "pairs" if self.exact or self.n_rows <= EXACT_ROWS or self.metric.name == "precomputed" else "sampled"
 

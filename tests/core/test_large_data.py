@@ -179,3 +179,8 @@ def test_the_plan_reads_no_block(monkeypatch):
     monkeypatch.setattr(Chunk, "of", None)
     text = str(daskval.plan(np.zeros((300_000, 2))))
     assert all(part in text for part in ("300,000", "2,048 weighted anchors", "estimated", "Passes", "MiB"))
+
+
+def test_too_many_clusters_to_estimate_are_refused():
+    with pytest.raises(ValueError, match=r"limit is 10,000.*exact=True"):
+        daskval.evaluate(np.zeros((120_000, 2)), {"ids": np.arange(120_000) // 2})

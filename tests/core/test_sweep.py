@@ -132,6 +132,7 @@ def test_pca_equals_scikit_learns_and_applies_to_new_rows(n, d):
         (THREE, {"precision": 0}, "precision"),
         (THREE, {"pca": 3}, "Lower pca"),
         (THREE, {"truth": [0, 1]}, "2 labels"),
+        (np.arange(2000.0), {"truth": np.arange(2000)}, "more than 1,000 distinct labels"),
         (pd.DataFrame(THREE, columns=["x", "y"]), {"columns": ["z"]}, "'z'"),
         (np.vstack([THREE, [np.inf, 0]]), {}, "infinite"),
     ],
