@@ -103,10 +103,14 @@ class RemoteFolder:
         target, unfinished = self.place / name, self.place / (UNFINISHED + uuid.uuid4().hex)
         try:
             yield Place(target.name, target.filesystem, unfinished.path, target.secrets)
-            if unfinished.is_folder():
+            sources, targets = [unfinished.path], [target.path]
+            if unfinished.is_folder():  # Part by part: fsspec's recursive move fails on S3.
+                parts = unfinished.children()
+                sources, targets = ([(each / part).path for part in parts] for each in (unfinished, target))
                 target.remove()
+                target.make_folder()
             with target.guarded():
-                target.filesystem.mv(unfinished.path, target.path, recursive=unfinished.is_folder())
+                target.filesystem.copy(sources, targets)
         finally:
             unfinished.remove()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import logging
 import os
 import signal
@@ -11,6 +12,7 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 GRACE_SECONDS = 20
@@ -19,11 +21,11 @@ _STOPPING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") i
 
 def run(command: str, arguments: dict[str, Any]) -> int:
     verbose = arguments.get("verbose", False)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A column's name may not exist in the terminal's encoding.
     try:
         with _stoppable(), _quiet(not verbose):
-            from . import actions
-
-            getattr(actions, command)(arguments)
+            getattr(import_module(".actions", __package__), command)(arguments)  # Here, as the import takes a second.
             sys.stdout.flush()
     except BrokenPipeError:  # As in `daskval compare ... | head`. Python would complain again when it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -53,8 +53,8 @@ class Call:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    is_failure = str(record.msg).startswith("Compute Failed") and isinstance(record.args, tuple)
-    return not (is_failure and record.args[0] in list(_expected_failures))  # type: ignore[index]
+    key = record.args[0] if str(record.msg).startswith("Compute Failed") and isinstance(record.args, tuple) else None
+    return str(key) not in list(_expected_failures)
 
 
 @lru_cache(1)

@@ -22,6 +22,14 @@ from .batch import LOOPBACK, batch_jobs
 from .workers import check_versions, watching
 
 
+_LOCAL_SETTINGS = {
+    "distributed.worker.memory.pause": False,  # The plan has checked the memory, and a paused worker may never go on.
+    "distributed.worker.profile.enabled": False,
+    "distributed.worker.http.routes": [],
+    "distributed.scheduler.http.routes": [],
+}
+
+
 @dataclass(frozen=True)
 class ClusterChoice:
     """The flags that say where to run."""
@@ -126,7 +134,8 @@ class _WithoutDashboard:
 
 class _Threads(_WithoutDashboard, Worker):
     async def close(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
-        return await super().close(*args, **options | {"executor_wait": False})  # A kernel cannot be interrupted.
+        options["executor_wait"] = False  # A kernel cannot be interrupted.
+        return await super().close(*args, **options)
 
 
 class _Process(_WithoutDashboard, Nanny):
@@ -142,16 +151,12 @@ def _local_cluster(choice: ClusterChoice) -> Iterator[LocalCluster]:
         count = choice.workers or max(cores // (choice.threads or 1), 1)
         shape = {"processes": True, "worker_class": _Process, "n_workers": count, "host": "127.0.0.1"}
         shape |= {"threads_per_worker": choice.threads or 1, "memory_limit": choice.memory_bytes or "auto"}
-        settings = {}
     else:
         inproc.global_manager._ip = "127.0.0.1"  # It only names the worker. Dask would look up a route to the internet.
         shape = {"processes": False, "worker_class": _Threads, "n_workers": 1}
         shape |= {"threads_per_worker": choice.threads or cores}
-        settings = {"distributed.worker.memory.pause": False}  # Nobody else could take over, so it would hang.
-    settings |= {"distributed.worker.profile.enabled": False}
-    routes: dict[str, Any] = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
     with ExitStack() as stack:
-        stack.enter_context(dask.config.set(settings | routes))
+        stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
         with _children_ignore_ctrl_c(bool(shape["processes"])):
             cluster = LocalCluster(
                 dashboard_address=LOOPBACK,

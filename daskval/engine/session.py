@@ -70,7 +70,7 @@ def _retrying(work: Callable[[], T], runner: Runner, recover: Callable[[], None]
         except Exception as error:
             if runner.client is not None and runner.client.status == "running":
                 check_versions(runner.client, wait=False)  # A worker that joined since can fail in any way.
-            if not is_loss(error):
+            if not _is_loss(error):
                 raise
             attempt += 1
             if attempt >= ATTEMPTS + len(runner.workers):  # Larger clusters lose more.
@@ -80,6 +80,6 @@ def _retrying(work: Callable[[], T], runner: Runner, recover: Callable[[], None]
                 ) from error
 
 
-def is_loss(error: BaseException) -> bool:
+def _is_loss(error: BaseException) -> bool:
     """Whether a lost worker caused it, so that the same work can succeed next time."""
     return isinstance(error, (ScratchLost, getattr(sys.modules.get("distributed"), "KilledWorker", ScratchLost)))

@@ -100,10 +100,15 @@ def watching(
     def watch() -> None:
         last_seen, patience = time.monotonic(), PATIENCE_SECONDS
         while not over.wait(POLL_SECONDS) and client.status != "closed":
-            if (names := _worker_names(client)) is None:
+            if (workers := _workers(client)) is None:
                 continue
-            reason, waited = tend(names), time.monotonic() - last_seen
-            if names:
+            reason, waited = tend({str(worker["name"]) for worker in workers}), time.monotonic() - last_seen
+            if workers:
+                reason = "All are paused, as their memory is nearly full. Raise their limit."
+            if workers and not any(map(_is_busy, workers)):
+                with suppress(Exception):
+                    client.run_on_scheduler(_free_stranded_tasks)
+            if any(worker["status"] != "paused" or _is_busy(worker) for worker in workers):
                 last_seen, patience = time.monotonic(), PATIENCE_SECONDS
             elif timeout is not None and waited > timeout:
                 raise RuntimeError(f"There was no worker for {format_time(waited)}. {reason}".strip())
@@ -135,8 +140,18 @@ def watching(
         _watched.discard(client)
 
 
-def _worker_names(client: Any) -> set[str] | None:
+def _is_busy(worker: dict[str, Any]) -> bool:
+    return bool(worker["metrics"].get("task_counts", {}).get("executing"))
+
+
+def _free_stranded_tasks(dask_scheduler: Any) -> None:
+    """Dask never offers a new worker the tasks that preferred a lost one, if there was a time with no worker."""
+    stranded = [task.key for task in dask_scheduler.unrunnable if task.loose_restrictions]
+    dask_scheduler.transitions(dict.fromkeys(stranded, "processing"), "daskval-stranded")
+
+
+def _workers(client: Any) -> list[dict[str, Any]] | None:
     if client.status == "running":
         with suppress(Exception):  # If the scheduler is gone, the main thread finds out.
-            return {str(worker["name"]) for worker in workers_of(client).values()}
+            return list(workers_of(client).values())
     return None

@@ -6,7 +6,8 @@ from faults.harness import customers, records, write_in_parts
 from sklearn.metrics import silhouette_score
 
 import daskval
-from daskval.engine import places, table
+from daskval.data.text_files import TextFile
+from daskval.engine import places
 
 QUICK = ["-k", "4", "-a", "kmeans"]
 
@@ -41,9 +42,9 @@ def test_out_holds_the_result_ranking_labels_report_and_checkpoint(fitted, comma
 
 
 def test_large_labels_are_parquet_parts_in_input_order_from_one_parse(fitted, command, tmp_path, monkeypatch):
-    data, parses, keep = customers(100_001), [], table.Scratch.keep
+    data, parses, parse = customers(100_001), [], TextFile.tables
     write_in_parts(data, tmp_path / "large", 3)
-    monkeypatch.setattr(table.Scratch, "keep", lambda *arguments: parses.append(1) or keep(*arguments))
+    monkeypatch.setattr(TextFile, "tables", lambda *arguments: parses.append(1) or parse(*arguments))
     command("compare", "large", *QUICK, "--out", "results")
     assert len(parses) == 3
     labels = pd.read_parquet("results/labels.parquet")

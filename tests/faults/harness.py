@@ -60,21 +60,17 @@ def wait_until(condition, process=None):
 class Trap:
     """The other end of trap.py."""
 
-    def __init__(self, folder, at=0, action="hold"):
+    def __init__(self, folder, stage, at, action):
         self.folder = Path(folder)
         self.folder.mkdir()
         preload = json.dumps([str(Path(__file__).with_name("trap.py"))])
-        self.env = {"DASK_DISTRIBUTED__WORKER__PRELOAD": preload, "TRAP": f"{folder}:{at}:{action}"}
+        self.env = {"DASK_DISTRIBUTED__WORKER__PRELOAD": preload, "TRAP": f"{folder}:{stage}:{at}:{action}"}
 
     def sprung(self):
         return (self.folder / "sprung").exists()
 
     def release(self):
         (self.folder / "released").touch()
-
-    @property
-    def n_tasks(self):
-        return (self.folder / "tasks").stat().st_size
 
 
 @contextmanager

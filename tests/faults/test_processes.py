@@ -45,7 +45,7 @@ def undisturbed(data):
 
 
 def test_a_killed_worker_changes_nothing_and_makes_no_noise(data, undisturbed, tmp_path):
-    trap = Trap(tmp_path / "trap", 12, "kill")
+    trap = Trap(tmp_path / "trap", "fit", 3, "kill")
     flags = ["--workers", "1", "--memory-limit", "1GB", "--json", "--out", tmp_path / "out"]
     done = run("compare", data, *SWEEP, *flags, env=trap.env)
     assert ranking_of(done) == records(undisturbed.ranking)

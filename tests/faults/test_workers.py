@@ -10,8 +10,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from dask.utils import key_split
 from distributed import Client, LocalCluster, WorkerPlugin
 from faults.harness import KEYWORDS, customers, records, wait_until, write_in_parts
+from distributed.core import Status
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import daskval
@@ -49,7 +51,7 @@ class Loss(WorkerPlugin):
         self.worker = worker
 
     def transition(self, key, start, finish, **details):
-        if finish == "executing" and key.startswith(self.stage) and not Loss.victims:
+        if finish == "executing" and key_split(key).startswith(self.stage) and not Loss.victims:
             Loss.victims = (self.worker.address,)
             shutil.rmtree(self.worker.local_directory)
             self.worker.batched_stream.abort()
@@ -58,7 +60,7 @@ class Loss(WorkerPlugin):
 
 
 @pytest.mark.parametrize(
-    ("count", "stage"), [(2, "stage"), (2, "survey"), (1, "fit"), (2, "fit"), (2, "tally"), (1, "batch"), (2, "merge")]
+    ("count", "stage"), [(2, "stage"), (1, "survey"), (1, "fit"), (2, "fit"), (2, "tally"), (1, "batch"), (2, "merge")]
 )
 def test_losing_a_worker_at_any_stage_changes_nothing(sweep, tmp_path, monkeypatch, count, stage):
     with cluster_of(count, tmp_path) as client:
@@ -84,14 +86,16 @@ def test_parsed_rows_on_another_machine_are_fetched_from_their_worker(sweep, tmp
     assert served
 
 
-def test_a_run_waits_aloud_for_its_first_worker(sweep, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(("count", "said"), [(0, "Waiting for workers"), (1, "All are paused")])
+def test_a_run_waits_aloud_for_a_worker_that_can_work(sweep, tmp_path, monkeypatch, capsys, count, said):
     monkeypatch.setattr(workers, "POLL_SECONDS", 0.02)
     monkeypatch.setattr(workers, "PATIENCE_SECONDS", 0.1)
-    with cluster_of(0, tmp_path) as client:
+    with cluster_of(count, tmp_path) as client:
+        client.run(lambda dask_worker: setattr(dask_worker, "status", Status.paused))
 
         def grant():
-            wait_until(lambda: "Waiting for workers" in capsys.readouterr().err)
-            client.cluster.scale(1)
+            wait_until(lambda: said in capsys.readouterr().err)
+            client.cluster.scale(count + 1)
 
         threading.Thread(target=grant, daemon=True).start()
         assert records(daskval.compare(**sweep.arguments).ranking) == sweep.ranking

@@ -83,7 +83,7 @@ def test_the_pods_commands_finish_a_sweep_on_s3_and_a_restarted_runner_resumes(o
     table.to_parquet("daskval/data/0.parquet", filesystem=storage)
     local, [runner] = daskval.compare(table), pods(objects, "job-runner")
     assert runner["spec"]["restartPolicy"] == "OnFailure"
-    trap = Trap(tmp_path / "trap", 24)  # Among the fits.
+    trap = Trap(tmp_path / "trap", "fit", 8, "hold")
 
     def checkpointed():
         return {

@@ -47,5 +47,5 @@ def test_refusals_are_short_keep_secrets_and_destroy_nothing(s3, example_data):
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done.stderr
         assert reason in done.stderr
         assert "a-wrong-secret" not in done.stderr
-    assert storage.cat("daskval/mine", recursive=True) == {"daskval/mine/report.html": b"my own"}
+    assert storage.cat(storage.find("daskval/mine")) == {"daskval/mine/report.html": b"my own"}
     assert not storage.exists("mistyped")

@@ -54,7 +54,7 @@ def test_the_batch_script_gives_the_local_ranking_and_labels(slurm, csv_folder, 
 
 
 def test_a_job_that_is_cancelled_midway_is_replaced(slurm, csv_folder, local, tmp_path):
-    trap = Trap(tmp_path / "trap", 40, "scancel")  # It is the only worker, and holds all of the parsed text.
+    trap = Trap(tmp_path / "trap", "tally", 3, "scancel")  # It is the only worker, and holds all of the parsed text.
     done = run("compare", csv_folder, *ON_SLURM, "--workers", "1", env=slurm | trap.env, cwd=tmp_path)
     assert ranking_of(done) == records(local.ranking)
     assert trap.sprung()
@@ -64,7 +64,7 @@ def test_a_job_that_is_cancelled_midway_is_replaced(slurm, csv_folder, local, tm
 def test_workers_use_tls_and_sigterm_leaves_no_job(slurm, csv_folder, tmp_path):
     from distributed import Client
 
-    trap = Trap(tmp_path / "trap", 1)
+    trap = Trap(tmp_path / "trap", "stage", 1, "hold")
     with started([*COMMAND, "compare", csv_folder, *ON_SLURM], slurm | trap.env, cwd=tmp_path) as process:
         wait_until(trap.sprung, process)
         [job] = live_jobs(slurm)
