@@ -24,9 +24,19 @@ def core_distances(neighbour_distances: np.ndarray) -> np.ndarray:
     return neighbour_distances[:, int(np.clip(len(neighbour_distances) // 10, 1, CORE_NEIGHBOURS)) - 1]
 
 
+def _density_tree(points: Points) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Edges, lengths and core distances. A copy of a row hangs on its original, or ties could part the two."""
+    neighbours, distances = nearest_neighbours(points, CORE_NEIGHBOURS)
+    core, own = core_distances(distances), np.arange(len(points))
+    original = np.minimum(own, np.where((distances == 0) & (core > 0)[:, None], neighbours, len(own)).min(axis=1))
+    copies, rest = own[original < own], own[original == own]
+    edges, lengths = minimum_tree(points.take(rest) if len(copies) else points, core[rest])
+    edges = np.vstack([np.column_stack([original[copies], copies]), rest[edges]])
+    return edges, np.append(np.zeros(len(copies)), lengths), core
+
+
 def _prepare(points: Points, ks: Sequence[int], seed: int) -> Hierarchy:
-    core, weights = core_distances(nearest_neighbours(points, CORE_NEIGHBOURS)[1]), points.weights
-    edges, lengths = minimum_tree(points, core)
+    (edges, lengths, core), weights = _density_tree(points), points.weights
     merges = merges_along(edges)
     # With density taken as 1 / core², this much of each branch lies above the density at which it joins.
     below = branch_sums(merges, weights * core**2) / np.where(lengths > 0, lengths**2, 1)[:, None]

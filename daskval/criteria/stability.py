@@ -11,8 +11,8 @@ from ..ranking import best_first
 from .base import Criterion, Evidence
 from .same_partition import first_finders
 
-RESAMPLES = 50
-RESAMPLES_PER_TASK = 5
+RESAMPLES = 100
+RESAMPLES_PER_TASK = 10
 LEADING_PARTITIONS = 5
 
 _Member = tuple[int, int, int]  # A candidate's position, the k that it is fitted with, and its number of clusters.

@@ -91,7 +91,7 @@ def _coordinates(points: Points, seed: int) -> np.ndarray:
 def _on_lines(points: Points, seed: int) -> dict[str, float]:
     """It stops at the first valley that is deep enough."""
     centred, weights = _coordinates(points, seed), points.weights
-    needed = 3.4 + 0.25 * float(np.log(max(len(points) / 50, 1)))  # More rows get more lines, and so more chances.
+    needed = 3.9 + 0.15 * float(np.log(max(len(points) / 50, 1)))  # More rows get more lines, and so more chances.
     scores = valleys.principal_scores(centred, weights)
     lines = [valleys.along_axes(each, weights) for each in (centred, scores)]
     depth, more = valleys.valley_depth(np.vstack(lines)), valleys.between_groups(scores, weights)

@@ -133,12 +133,15 @@ def _two_bells(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def bell_gap(counts: np.ndarray) -> float:
     """The widest gap, in s.d., between two Gaussians that fit a line about as well as any single hump; else 0.
 
-    This sees a small group beside a large one, where the valley is too shallow to count.
+    This sees a small group beside a large one, where the valley is too shallow to count. The limits, two of them in
+    log-likelihood, were set on simulated blobs: see `benchmarks/choice.py structure`.
     """
     counts = counts[counts.sum(axis=1) >= 50]
     curves, gaps, smaller = _two_bells(counts)
     clear = (smaller >= 25) & ((gaps - 3) * np.minimum(smaller, 100) >= 28)
-    counts, fits = counts[clear], np.array([curves[clear], _one_hump(counts[clear])])
-    two, one = (counts * np.log(np.maximum(fits / fits.sum(axis=2, keepdims=True), 1e-12))).sum(axis=2)
-    # A free-form hump has many parameters, and so a head start.
-    return float(gaps[clear][two - one > -3 - 0.02 * np.minimum(counts.sum(axis=1), 1000)].max(initial=0))
+    counts = counts[clear]
+    flat = (counts.cumsum(axis=1) > 0) & (counts[:, ::-1].cumsum(axis=1)[:, ::-1] > 0)
+    fits = np.array([curves[clear], _one_hump(counts), flat])
+    bells, hump, level = (counts * np.log(np.maximum(fits / fits.sum(axis=2, keepdims=True), 1e-12))).sum(axis=2)
+    head_start = 4.5 + 0.02 * np.minimum(counts.sum(axis=1), 1000)  # A free-form hump bends to every bin.
+    return float(gaps[clear][(bells > hump - head_start) & (bells > level + 10)].max(initial=0))
