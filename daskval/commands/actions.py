@@ -147,24 +147,27 @@ def _rank(sweep: Callable[..., Result], flags: Flags) -> None:
 
 
 def _write(result: Result, folder: LocalFolder | RemoteFolder) -> list[str]:
-    folder.save(result)
-    with folder.publishing(RANKING) as place:
-        place.write(spreadsheet_safe(result.ranking).to_csv(index=False).encode())
-    written = [RANKING]
-    if result.best.status != "failed" and result.origin is not None:
-        with open_table(result.origin.source) as table:
-            labels = RowLabels(table, result.origin, result.candidate())
-            written.append(SMALL_LABELS if table.n_rows <= EXACT_ROWS else LARGE_LABELS)
-            with folder.publishing(written[-1]) as place:
-                if written[-1] == SMALL_LABELS:
-                    LabelFile(place, ",", None).write(labels)
+    """All is made before anything is replaced, so that a failure cannot pair a new result with old labels."""
+    with ExitStack() as stack:
+        written = []
+
+        def place_for(name: str) -> Place:
+            written.append(name)
+            return stack.enter_context(folder.publishing(name))
+
+        place_for(RANKING).write(spreadsheet_safe(result.ranking).to_csv(index=False).encode())
+        if result.best.status != "failed" and result.origin is not None:
+            with open_table(result.origin.source) as table:
+                labels = RowLabels(table, result.origin, result.candidate())
+                if table.n_rows <= EXACT_ROWS:
+                    LabelFile(place_for(SMALL_LABELS), ",", None).write(labels)
                 else:
-                    labels.write_parts(place)
+                    labels.write_parts(place_for(LARGE_LABELS))
+        place_for(REPORT).write(_page(result))
+        folder.save(result)
     for stale in {SMALL_LABELS, LARGE_LABELS} - set(written):
         folder.discard(stale)
-    with folder.publishing(REPORT) as place:
-        place.write(_page(result))
-    return [*written, REPORT]
+    return written
 
 
 def _page(result: Result) -> bytes:

@@ -59,16 +59,17 @@ class RemoteFolder:
         except (json.JSONDecodeError, TypeError):
             raise outputs.not_ours((self.place / _REMOTE_LEDGER).name) from None  # type: ignore[arg-type]
 
-    def _claim(self, names: Sequence[str]) -> None:
+    def _claim(self, names: Sequence[str], record: bool = True) -> None:
         ours, present = self._ledger(), self.place.children()
         for name in names:
             if name in present and name not in ours:
                 raise outputs.not_ours((self.place / name).name)  # type: ignore[arg-type]
         self.place.make_folder()
-        (self.place / _REMOTE_LEDGER).write(json.dumps(sorted({*names, *set(ours) & set(present)})).encode())
+        claimed = {*ours} & {*present} | {*names} if record else ours
+        (self.place / _REMOTE_LEDGER).write(json.dumps(sorted(claimed)).encode())
 
     def check(self, names: Sequence[str]) -> None:
-        self._claim([*names, storage.MANIFEST])
+        self._claim([*names, storage.MANIFEST], record=False)
 
     def _data_files(self) -> list[str]:
         """Those that the manifest names. If it is damaged, loading it says so."""
@@ -99,10 +100,11 @@ class RemoteFolder:
 
     @contextmanager
     def publishing(self, name: str) -> Iterator[Place]:
-        self._claim([name])
+        self._claim([name], record=False)
         target, unfinished = self.place / name, self.place / (UNFINISHED + uuid.uuid4().hex)
         try:
             yield Place(target.name, target.filesystem, unfinished.path, target.secrets)
+            self._claim([name])
             sources, targets = [unfinished.path], [target.path]
             if unfinished.is_folder():  # Part by part: fsspec's recursive move fails on S3.
                 parts = unfinished.children()

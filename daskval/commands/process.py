@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -12,7 +14,9 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 GRACE_SECONDS = 20
@@ -25,7 +29,7 @@ def run(command: str, arguments: dict[str, Any]) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # A column's name may not exist in the terminal's encoding.
     try:
         with _stoppable(), _quiet(not verbose):
-            getattr(import_module(".actions", __package__), command)(arguments)  # Here, as the import takes a second.
+            getattr(_load_actions(), command)(arguments)
             sys.stdout.flush()
     except BrokenPipeError:  # As in `daskval compare ... | head`. Python would complain again when it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -34,6 +38,18 @@ def run(command: str, arguments: dict[str, Any]) -> int:
         _explain(error, verbose)
         return 2 if isinstance(error, ValueError) else 1
     return 0
+
+
+@cache
+def _load_actions() -> ModuleType:
+    """Imports make only lasting objects, and the garbage collector's walks over them are a good part of a small run."""
+    atexit.register(gc.freeze)
+    gc.disable()
+    try:
+        return import_module(".actions", __package__)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _explain(error: Exception, verbose: bool) -> None:

@@ -21,7 +21,6 @@ from ..data import redact
 from .batch import LOOPBACK, batch_jobs
 from .workers import check_versions, watching
 
-
 _LOCAL_SETTINGS = {
     "distributed.worker.memory.pause": False,  # The plan has checked the memory, and a paused worker may never go on.
     "distributed.worker.profile.enabled": False,

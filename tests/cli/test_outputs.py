@@ -1,3 +1,5 @@
+import errno
+
 import fsspec
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ from sklearn.metrics import silhouette_score
 import daskval
 from daskval.data.text_files import TextFile
 from daskval.engine import places
+from daskval.engine.writing import RowLabels
 
 QUICK = ["-k", "4", "-a", "kmeans"]
 
@@ -127,6 +130,21 @@ def test_nothing_of_the_users_is_replaced(fitted, command, refusal, tmp_path):
     assert before == {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     command("predict", "results", "in.csv", "--out", "other.csv", "--overwrite")
     assert list(pd.read_csv("other.csv")) == ["id", "cluster"]
+
+
+def test_a_disk_that_fills_up_leaves_the_earlier_results_whole(fitted, command, monkeypatch, tmp_path):
+    def contents():
+        return {path.name: path.is_file() and path.read_bytes() for path in (tmp_path / "results").iterdir()}
+
+    def fill_up(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = contents()
+    monkeypatch.setattr(RowLabels, "stream", fill_up)
+    done = command("compare", "in.csv", "-k", "2", "-a", "kmeans", "--out", "results", status=2)
+    assert "Cannot write results/labels.csv: No space left on device" in done.err
+    assert "kmeans" in done.out
+    assert contents() == before
 
 
 def test_out_can_be_a_url(fitted, command, refusal, monkeypatch, tmp_path):

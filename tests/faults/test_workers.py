@@ -12,8 +12,8 @@ from types import SimpleNamespace
 import pytest
 from dask.utils import key_split
 from distributed import Client, LocalCluster, WorkerPlugin
-from faults.harness import KEYWORDS, customers, records, wait_until, write_in_parts
 from distributed.core import Status
+from faults.harness import KEYWORDS, customers, records, wait_until, write_in_parts
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import daskval
