@@ -9,13 +9,13 @@ import psutil
 from dask.utils import format_bytes
 
 from ..algorithms.base import MATRIX_ROWS, Algorithm
+from ..criteria.base import EXACT_ROWS
 from ..kernels import tiles
 from ..metrics import Metric
 from ..points import SHARED_MATRIX_ROWS
 from .runner import Runner
 from .table import block_rows
 
-EXACT_ROWS = 100_000
 SORTED_ROWS = 5_000_000
 SORTED_VALUES = 100_000_000
 SORTED_CLUSTERS = 200
@@ -140,10 +140,13 @@ class Plan:
 
     @property
     def passes(self) -> tuple[int, int]:
-        """The fewest and the most passes at the default precision. Exact pairwise scoring counts as two."""
+        """The fewest and the most passes at the default precision. Exact pairwise scoring counts as two.
+
+        Up to EXACT_ROWS, the Davies-Bouldin index may take one.
+        """
         refining = self.sample_rows < self.n_rows and any(each.max_rows is None for each in self.algorithms.values())
         fewest = self.staged + 3 + refining + {"sampled": 0, "pairs": 2}.get(self.scoring, 1)
-        return fewest, fewest + refining + 2 * (self.scoring == "sampled")
+        return fewest, fewest + refining + 2 * (self.scoring == "sampled") + (self.n_rows <= EXACT_ROWS)
 
     def __str__(self) -> str:
         fitted: dict[str, list[str]] = {}
