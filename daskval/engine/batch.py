@@ -124,8 +124,8 @@ class Jobs:
                 self._refusal = ""
             except (RuntimeError, ValueError, OSError) as error:
                 said = " ".join(str(error).rpartition("stderr:")[2].split()).rstrip(".") or "no reason given"
-                if isinstance(error, FileNotFoundError):
-                    said = f"{error.filename} is not on the PATH"
+                if not shutil.which(program := shlex.split(job.submit_command)[0]):
+                    said = f"{program} is not on the PATH"
                 self._refusal, self._next_try = f"{self.system} refused a job: {said}.", time.monotonic() + 30
 
     async def _submit(self, job: Any) -> None:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import dask
@@ -21,6 +22,7 @@ from ..data import redact
 from .batch import LOOPBACK, batch_jobs
 from .workers import check_versions, watching
 
+START_ATTEMPTS = 3
 _LOCAL_SETTINGS = {
     "distributed.worker.memory.pause": False,  # The plan has checked the memory, and a paused worker may never go on.
     "distributed.worker.profile.enabled": False,
@@ -91,14 +93,15 @@ def _amount(text: str | None, parse: Callable[[str], Any], least: float, demand:
 def open_client(choice: ClusterChoice) -> Iterator[Client]:
     """A client with at least one worker. Whatever is started here is stopped on the way out."""
     with ExitStack() as stack:
-        tending = {}
+        tending: dict[str, Any] = {}
         if choice.is_batch:
             jobs = stack.enter_context(
                 batch_jobs(str(choice.cluster), choice.workers or 1, choice.threads, choice.memory_bytes)
             )
             client, tending = Client(jobs.cluster), {"tend": jobs.tend}
         elif choice.is_local:
-            client = Client(stack.enter_context(_local_cluster(choice)))
+            cluster = stack.enter_context(_local_cluster(choice))
+            client, tending = Client(cluster), {"tend": partial(_restore_size, cluster)}
         else:
             client = _join(choice.address, choice.scheduler_file)
         stack.enter_context(client)
@@ -157,14 +160,24 @@ def _local_cluster(choice: ClusterChoice) -> Iterator[LocalCluster]:
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
         with _children_ignore_ctrl_c(bool(shape["processes"])):
-            cluster = LocalCluster(
-                dashboard_address=LOOPBACK,
-                scheduler_kwargs={"dashboard": False},
-                silence_logs=logging.INFO if choice.verbose else logging.CRITICAL,
-                **shape,
-            )
-            stack.enter_context(cluster)
+            cluster = stack.enter_context(_start(logging.INFO if choice.verbose else logging.CRITICAL, shape))
         yield cluster
+
+
+def _start(log_level: int, shape: dict[str, Any]) -> LocalCluster:
+    """Dask restarts a worker that dies, except while it is starting."""
+    for _ in range(START_ATTEMPTS):
+        with suppress(RuntimeError):
+            options = {"dashboard_address": LOOPBACK, "scheduler_kwargs": {"dashboard": False}}
+            return LocalCluster(silence_logs=log_level, **options, **shape)
+    raise RuntimeError("The local workers keep dying as they start. Check --memory-limit; --verbose shows their logs.")
+
+
+def _restore_size(cluster: LocalCluster, workers: set[str]) -> str:
+    """Replace a worker that died again while it was being restarted."""
+    if len(workers) < len(cluster.worker_spec):
+        cluster.scale(len(cluster.worker_spec))
+    return ""
 
 
 @contextmanager

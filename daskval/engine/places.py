@@ -43,7 +43,7 @@ class Place:
         options = dict(storage_options or {})
         place = Place(redact(url).rstrip("/"), None, "", _secrets(url, options))
         with place.guarded("reach"):
-            filesystem, path = fsspec.core.url_to_fs(url, **options | {"use_listings_cache": False})
+            filesystem, path = fsspec.core.url_to_fs(url, **options)
         return replace(place, filesystem=filesystem, path=path.rstrip("/"))
 
     def __truediv__(self, child: str) -> Place:
@@ -73,23 +73,29 @@ class Place:
                 remedy = "Check the path and your access to it, or choose another"
             raise ValueError(f"Cannot {verb} {self.name}: {reason}. {remedy}.") from None
 
+    @property
+    def _now(self) -> Any:
+        """The filesystem without its cached listings, which miss what other processes wrote."""
+        self.filesystem.invalidate_cache()
+        return self.filesystem
+
     def exists(self) -> bool:
         with self.guarded("reach"):
-            return self.filesystem.exists(self.path)
+            return self._now.exists(self.path)
 
     def is_folder(self) -> bool:
         with self.guarded("reach"):
-            return self.filesystem.isdir(self.path)
+            return self._now.isdir(self.path)
 
     def children(self) -> list[str]:
         with self.guarded("list"), suppress(FileNotFoundError):
-            entries = [entry.rstrip("/") for entry in self.filesystem.ls(self.path, detail=False)]
+            entries = [entry.rstrip("/") for entry in self._now.ls(self.path, detail=False)]
             return sorted(entry.rpartition("/")[2] for entry in entries if entry != self.path)
         return []
 
     def read(self) -> bytes | None:
         with self.guarded("read"), suppress(FileNotFoundError):
-            return self.filesystem.cat_file(self.path)
+            return self._now.cat_file(self.path)
         return None
 
     def make_folder(self) -> None:
@@ -117,7 +123,7 @@ class Place:
 
     def remove(self) -> None:
         with self.guarded("remove"), suppress(FileNotFoundError):
-            if not self.filesystem.isdir(self.path):
+            if not self._now.isdir(self.path):
                 self.filesystem.rm_file(self.path)
             else:
                 self.filesystem.rm(self.path if self.is_local else glob.escape(self.path), recursive=True)

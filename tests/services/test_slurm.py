@@ -110,3 +110,13 @@ def test_the_reason_for_having_no_workers_is_reported(slurm, csv_folder, tmp_pat
     assert "Traceback" not in done.stderr
     assert not live_jobs(slurm)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("system", ["pbs", "lsf", "sge", "htcondor"])
+def test_other_batch_systems_get_as_far_as_their_submit_command(example_data, tmp_path, system):
+    env = {f"DASK_JOBQUEUE__{system.upper()}__INTERFACE": "lo", "PATH": str(tmp_path)}
+    done = run("compare", example_data / "iris.csv", "--cluster", system, env=env, cwd=tmp_path)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
+    assert f"{system} refused a job" in done.stderr
+    assert "is not on the PATH" in done.stderr
+    assert not list(tmp_path.iterdir())
