@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+import dask
 import pytest
 from dask.utils import key_split
 from distributed import Client, LocalCluster, WorkerPlugin
@@ -27,7 +28,8 @@ LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.
 @contextmanager
 def cluster_of(count, folder):
     shape = {"n_workers": count, "threads_per_worker": 1, "memory_limit": 0, "local_directory": str(folder)}
-    with LocalCluster(processes=False, **LOOPBACK, **shape) as cluster, Client(cluster) as client:
+    brisk = dask.config.set({"distributed.comm.timeouts.connect": "10s"})  # Dask calls a lost worker for this long.
+    with brisk, LocalCluster(processes=False, **LOOPBACK, **shape) as cluster, Client(cluster) as client:
         yield client
 
 
