@@ -60,7 +60,7 @@ class Points:
     def new_matrix(self, dtype: Any) -> np.ndarray:
         n, width, metric = len(self), tiles.lanes(dtype), self.metric
         matrix = tiles.aligned((-(-n // width), n, width), dtype)
-        values = self.values.astype(np.float64, copy=False) if self._narrow(dtype) else self.values
+        values = self.precise_values() if dtype == np.float64 else self.values
         for rows, panels, refs in metric.packed(values, self.refs):
             lanes = panels.shape[2]
             for panel in range(len(panels)):
@@ -76,9 +76,9 @@ class Points:
         matrix[-1, :, (n - 1) % width + 1 :] = 0
         return matrix
 
-    def _narrow(self, dtype: Any) -> bool:
-        """Whether float32 rows are few enough to be measured in float64, as other libraries would."""
-        return dtype == np.float64 and self.values.size <= 2**21
+    def precise_values(self) -> np.ndarray:
+        """float32 rows are measured in float64, as other libraries would, while that costs little."""
+        return self.values.astype(np.float64, copy=False) if self.values.size <= 2**20 else self.values
 
     def condensed(self) -> np.ndarray:
         """A new float64 array of the distances i < j, in SciPy's order."""
@@ -87,7 +87,7 @@ class Points:
         if metric.function and n <= SHARED_MATRIX_ROWS:
             panels, refs = self.matrix(), np.arange(n)[:, None]
         elif metric.form != tiles.GIVEN:
-            panels, refs = tiles.pack(self.values, np.float64 if self._narrow(np.float64) else None), self.values
+            panels, refs = tiles.pack(self.precise_values()), self.values
         else:
             panels, refs = None, self.refs
         for start in range(0, n, 64):

@@ -52,7 +52,7 @@ class Sweep:
         )
         columns = dict.fromkeys(each for each in (*self.labellings.values(), self.truth) if isinstance(each, str))
         source = open_source(data, request.reading(columns, storage_options))
-        with open_checkpoint(checkpoint) as saved, open_table(source, client, progress) as table:
+        with open_checkpoint(checkpoint, storage_options) as saved, open_table(source, client, progress) as table:
             schema = source.schema
             plan = self._plan(table, table.n_rows, request.pca or len(schema.features), np.dtype(schema.dtype).itemsize)
             if table.n_rows:
@@ -120,6 +120,7 @@ class Sweep:
         if not live:
             return table.assign(**{each.name: np.nan for each in criteria}), {"votes": {}}
         named = frozenset([request.criterion, *request.extra_criteria])
+        named |= {"stability_all"} if request.criterion == "stability" else set()  # To order by it, all need it.
         survivors, their_rows = [candidates[at] for at in live], replace(kept, labels=kept.labels[live])
         evidence = SweepEvidence(
             data,

@@ -32,7 +32,7 @@ def on_centres(rule: int, points: Points, ks: Sequence[int], seed: int) -> Hiera
             np.square(squared, out=squared)
         merges, heights = agglomerate(rule, points.weights, condensed=squared)
     else:
-        merges, heights = agglomerate(rule, points.weights, values=points.values)
+        merges, heights = agglomerate(rule, points.weights, values=points.precise_values())
     return Hierarchy.top(merges, np.sqrt(np.maximum(heights, 0)), points.weights, ks)
 
 

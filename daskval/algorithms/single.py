@@ -17,7 +17,7 @@ def minimum_tree(points: Points, core: np.ndarray | None = None) -> tuple[np.nda
     metric = points.metric
     if metric.form == tiles.GIVEN or matrix_is_faster(*points.values.shape):
         return spanning_tree(tiles.GIVEN, 1.0, points.matrix(), np.arange(len(points))[:, None], core)
-    return spanning_tree(metric.form, metric.parameter, tiles.pack(points.values), points.values, core)
+    return spanning_tree(metric.form, metric.parameter, tiles.pack(points.precise_values()), points.values, core)
 
 
 def _prepare(points: Points, ks: Sequence[int], seed: int) -> Hierarchy:

@@ -51,12 +51,12 @@ def _resample(
 
 def _chosen(evidence: Evidence) -> Sequence[int]:
     """The leaders: the finders of the best partitions by silhouette, or by consensus if named, and both winners."""
-    ordering = [name for name in ("consensus", "silhouette") if name in evidence.requested]
-    if "stability_all" in evidence.requested or not ordering:
+    ordering = "consensus" if "consensus" in evidence.requested else "silhouette"
+    if "stability_all" in evidence.requested:
         return range(len(evidence.candidates))
     table, firsts = evidence.table, first_finders(evidence)
     orders = {name: firsts[best_first(table, table[name].to_numpy())].tolist() for name in ("consensus", "silhouette")}
-    leading = [*dict.fromkeys(orders[ordering[0]])][:LEADING_PARTITIONS] + [order[0] for order in orders.values()]
+    leading = [*dict.fromkeys(orders[ordering])][:LEADING_PARTITIONS] + [order[0] for order in orders.values()]
     return np.flatnonzero(np.isin(firsts, leading)).tolist()
 
 

@@ -19,6 +19,7 @@ from .checkpoint import Checkpoint
 from .dataset import Chunk, Dataset
 from .plan import Plan
 from .runner import added, task
+from .scratch import ScratchLost
 
 _turns = threading.Condition()
 _reserved = 0
@@ -97,7 +98,10 @@ class Fits:
             if (algorithm := self.plan.algorithms[name]).takes_dask_array:
                 with self.data.as_dask_array() as array:
                     points = self.points[self.plan.on_anchors(algorithm)]
-                    self._record(name, wanted, fit_each_k(algorithm, (array, points), wanted, self.seed))
+                    outcomes = fit_each_k(algorithm, (array, points), wanted, self.seed)
+                if any(str(each).startswith(("ScratchLost:", "KilledWorker:")) for each in outcomes if isinstance(each, str)):
+                    raise ScratchLost(name)  # The cluster's fault, not the estimator's.
+                self._record(name, wanted, outcomes)
         self._finish_steps()
         return self._candidates()
 

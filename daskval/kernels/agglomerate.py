@@ -26,8 +26,11 @@ class _Clusters(NamedTuple):
     gone: np.ndarray  # inf for a cluster that was merged away, else 0
     bound: np.ndarray
     nearest: np.ndarray
-    row: np.ndarray  # (1, packed clusters) scratch
-    centre: np.ndarray  # (1, features) scratch
+    # Scratch, for the clusters whose distances one pass computes.
+    searchers: np.ndarray
+    rows: np.ndarray
+    their_centres: np.ndarray
+    urgency: np.ndarray
 
 
 def agglomerate(
@@ -40,8 +43,10 @@ def agglomerate(
     n = len(weights)
     centres = np.empty((0, 0, 0))
     if values is not None:
-        centres = pack(values, np.float64) if values.dtype == np.float64 else _widened(values)
+        centres = pack(values)
         centres -= centres[0, :, :1].copy()  # Means of offset data would lose digits.
+    # Reading wide centres takes longer than measuring four clusters against them.
+    together = 4 if centres.shape[1] > 24 else 1
     clusters = _Clusters(
         np.empty(0) if condensed is None else condensed,
         centres,
@@ -49,8 +54,10 @@ def agglomerate(
         np.zeros(n),
         np.full(n, -np.inf),
         np.full(n, STALE),
-        aligned((1, n + 64), np.float64),
-        np.empty((1, centres.shape[1])),
+        np.empty(together, np.int64),
+        aligned((together, (n // 64 + 1) * 64), centres.dtype),
+        np.empty((together, centres.shape[1]), centres.dtype),
+        np.empty(n),
     )
     names, merges, heights = np.arange(n), np.empty((n - 1, 2), np.int64), np.empty(n - 1)
     while (live := len(names)) > 1:
@@ -69,15 +76,6 @@ def agglomerate(
         )
         names = names[kept]
     return merges, heights
-
-
-def _widened(values: np.ndarray) -> np.ndarray:
-    """float64 panels of float32 rows, without a second float64 copy."""
-    width = pack(values[:1], np.float64).shape[2]
-    panels = aligned((-(-len(values) // width), values.shape[1], width), np.float64)
-    for first in range(0, len(panels), 32):
-        panels[first : first + 32] = pack(values[first * width : (first + 32) * width], np.float64)
-    return panels
 
 
 @inlined
@@ -124,6 +122,20 @@ def _merge_distances(rule: int, condensed: np.ndarray, n: int, a: int, b: int, s
         to_a[i] = _updated(rule, to_a[i], to_b[i], share, pull)
 
 
+@inlined
+def _most_urgent(bound: np.ndarray, nearest: np.ndarray, urgency: np.ndarray, searchers: np.ndarray) -> int:
+    """Fill searchers[1:] with the stale clusters that will come to the top next. Returns how many there are in all."""
+    n = len(bound)
+    for i in range(n):
+        urgency[i] = bound[i] if nearest[i] == STALE else np.inf
+    for count in range(1, len(searchers)):
+        urgency[searchers[count - 1]] = np.inf
+        searchers[count] = first_smallest(urgency, np.intp(0), n)
+        if urgency[searchers[count]] == np.inf:
+            return count
+    return len(searchers)
+
+
 @kernel
 def _merge_some(
     rule: int,
@@ -133,22 +145,25 @@ def _merge_some(
     gone: np.ndarray,
     bound: np.ndarray,
     nearest: np.ndarray,
-    scratch: np.ndarray,
-    centre: np.ndarray,
+    searchers: np.ndarray,
+    rows: np.ndarray,
+    their_centres: np.ndarray,
+    urgency: np.ndarray,
     merges: np.ndarray,
     heights: np.ndarray,
 ) -> None:
-    n, width, row, step = len(sizes), lane_count(centres), scratch[0], 0
+    n, width, step = len(sizes), lane_count(centres), 0
     while step < len(merges):
-        a = first_smallest(bound, np.intp(0), n)
+        a = searchers[0] = first_smallest(bound, np.intp(0), n)
         b = nearest[a]
-        first = a + 1 if b == STALE else 0  # A stale cluster looks ahead; a merged one looks both ways.
+        # Only under these rules can a merge come nearer to an earlier cluster than both its parts were.
+        looks_back = b != STALE and CENTROID <= rule <= MEDIAN
         if b != STALE:
             merges[step, 0], merges[step, 1], heights[step] = a, b, bound[a]
             step += 1
             share = 0.5 if rule == MEDIAN else sizes[b] / (sizes[a] + sizes[b])
             if len(condensed):
-                _merge_distances(rule, condensed, n, a, b, share, row)
+                _merge_distances(rule, condensed, n, a, b, share, rows[0])
             for feature in range(centres.shape[1]):
                 gap = centres[b // width, feature, b % width] - centres[a // width, feature, a % width]
                 centres[a // width, feature, a % width] += share * gap
@@ -156,27 +171,35 @@ def _merge_some(
             gone[b] = bound[b] = np.inf
             for i in range(b):
                 nearest[i] = STALE if (nearest[i] == a) | (nearest[i] == b) else nearest[i]
+
+        count, skipped = _most_urgent(bound, nearest, urgency, searchers) if len(searchers) > 1 else 1, 0
         if len(condensed):
-            source, later = condensed[_row_start(a, n) + a + 1 :], row[a + 1 : n]
+            source, later = condensed[_row_start(a, n) + a + 1 :], rows[0, a + 1 : n]
             for i in range(len(later)):
                 later[i] = source[i]
         else:
-            for feature in range(centres.shape[1]):
-                centre[0, feature] = centres[a // width, feature, a % width]
-            panel = first // width
-            out = row[panel * width :]
-            fill_tile(
-                np.intp(SQUARED), 1.0, centres[panel : (n + width - 1) // width], centre, out.reshape(1, len(out))
-            )
-        distances, their_sizes, their_gone, size = row[first:n], sizes[first:], gone[first:], sizes[a]
-        for i in range(len(distances)):
-            factor = 2 * size * their_sizes[i] / (size + their_sizes[i]) if rule == WARD else 1.0
-            distances[i] = distances[i] * factor + their_gone[i]
-        for i in range(a if first == 0 else 0):
-            closer = row[i] < bound[i]
-            bound[i], nearest[i] = (row[i] if closer else bound[i]), (a if closer else nearest[i])
-        if a + 1 < n:
-            nearest[a] = first_smallest(row, a + 1, n)
-            bound[a] = row[nearest[a]]
-        else:
-            bound[a] = np.inf
+            skipped = 0 if looks_back else a
+            for s in range(count):
+                at = searchers[s]
+                skipped = min(skipped, at)
+                for feature in range(centres.shape[1]):
+                    their_centres[s, feature] = centres[at // width, feature, at % width]
+            skipped -= skipped % width
+            panels = centres[skipped // width : (n + width - 1) // width]
+            fill_tile(np.intp(SQUARED), 1.0, panels, their_centres[:count], rows)
+
+        for s in range(count):
+            at, row = searchers[s], rows[s]  # row[i - skipped] is the distance to cluster i.
+            first = 0 if looks_back and s == 0 else at + 1
+            distances, their_sizes, their_gone = row[first - skipped : n - skipped], sizes[first:], gone[first:]
+            size = sizes[at]
+            for i in range(len(distances)):
+                factor = 2 * size * their_sizes[i] / (size + their_sizes[i]) if rule == WARD else 1.0
+                distances[i] = distances[i] * factor + their_gone[i]
+            for i in range(at if first == 0 else 0):
+                closer = row[i] < bound[i]
+                bound[i], nearest[i] = (row[i] if closer else bound[i]), (at if closer else nearest[i])
+            bound[at] = np.inf
+            if at + 1 < n:
+                nearest[at] = first_smallest(row, at + 1 - skipped, n - skipped) + skipped
+                bound[at] = row[nearest[at] - skipped]

@@ -20,7 +20,7 @@ def fitted(name, X, weights, k):
 
 
 @pytest.mark.parametrize(
-    ("n", "d", "dtype"), [(3, 2, "f8"), (65, 1, "f8"), (700, 5, "f8"), (333, 3, "f4"), (260, 70, "f8")]
+    ("n", "d", "dtype"), [(3, 2, "f8"), (65, 1, "f8"), (700, 5, "f8"), (333, 3, "f4"), (260, 70, "f8"), (500, 30, "f8")]
 )
 def test_linkages_equal_scipys(n, d, dtype):
     X, ks = naive.blobs(n, d, seed=n, spread=2)[0].astype(dtype), [k for k in (2, 5, 40) if k < n]
