@@ -45,8 +45,8 @@ def agglomerate(
     if values is not None:
         centres = pack(values)
         centres -= centres[0, :, :1].copy()  # Means of offset data would lose digits.
-    # Reading wide centres takes longer than measuring four clusters against them.
-    together = 4 if centres.shape[1] > 24 else 1
+    # Reading all but the narrowest centres takes longer than measuring four clusters against them.
+    together = 4 if centres.shape[1] > 4 else 1
     clusters = _Clusters(
         np.empty(0) if condensed is None else condensed,
         centres,
