@@ -99,7 +99,11 @@ class Fits:
                 with self.data.as_dask_array() as array:
                     points = self.points[self.plan.on_anchors(algorithm)]
                     outcomes = fit_each_k(algorithm, (array, points), wanted, self.seed)
-                if any(str(each).startswith(("ScratchLost:", "KilledWorker:")) for each in outcomes if isinstance(each, str)):
+                if any(
+                    str(each).startswith(("ScratchLost:", "KilledWorker:"))
+                    for each in outcomes
+                    if isinstance(each, str)
+                ):
                     raise ScratchLost(name)  # The cluster's fault, not the estimator's.
                 self._record(name, wanted, outcomes)
         self._finish_steps()

@@ -64,7 +64,10 @@ class GivenLabels:
             self._parts = runner.persist([task(_encode, part) for part in np.ravel(_delayed_parts(labels))])
         else:
             self._parts = [_encode(labels)]
-        described = runner.compute([task(_describe, part, most) for part in self._parts])
+        if self._on_workers:
+            described = runner.compute([task(_describe, part, most) for part in self._parts])
+        else:
+            described = [_describe(self._parts[0], most)]
         self._bounds = np.cumsum([0, *(length for length, _, _ in described)])
         if self._bounds[-1] != table.n_rows:
             raise ValueError(
@@ -87,12 +90,11 @@ class GivenLabels:
 
     def codes(self, start: int, stop: int) -> Any:
         """The codes of these rows, or a task that gives them."""
+        if not self._on_workers:
+            return self._codes[0].take(self._parts[0][0][start:stop])
         pieces = list(overlaps(self._bounds, start, stop))
-        args: tuple[Any, ...] = (
-            [(first, last, self._codes[at]) for at, first, last in pieces],
-            *(self._parts[at] for at, _, _ in pieces),
-        )
-        return task(_recode, *args) if self._on_workers else _recode(*args)
+        cuts = [(first, last, self._codes[at]) for at, first, last in pieces]
+        return task(_recode, cuts, *(self._parts[at] for at, _, _ in pieces))
 
 
 def _delayed_parts(collection: Any) -> np.ndarray:
