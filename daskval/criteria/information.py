@@ -20,11 +20,13 @@ def _deviance(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     if "deviance" not in evidence.memo:
         sums, n = Sums.of(evidence), evidence.n_rows
         varying, counts = sums.varying, sums.counts[:, None]
-        scatter = sums.scatter[:, varying]
-        pooled = np.repeat(sums.per_candidate(scatter) / n, sums.k, axis=0)
-        least = np.maximum(_rounding_variance(evidence.kept.values), 1e-18 * sums.total.scatter[0] / n)[varying]
-        variances = np.maximum(scatter / counts, np.maximum(pooled * DOUBT_ROWS / (counts + DOUBT_ROWS), least))
-        per_row = (np.log(2 * np.pi * variances) + 1).sum(axis=1) - 2 * np.log(sums.counts / n)
+        least = np.maximum(_rounding_variance(evidence.kept.values), 1e-18 * sums.total.scatter[0] / n)
+        per_row = -2 * np.log(sums.counts / n)
+        for columns in sums.varying_columns():
+            scatter = sums.scatter[:, columns]
+            pooled = np.repeat(sums.per_candidate(scatter) / n, sums.k, axis=0)
+            floor = np.maximum(pooled * DOUBT_ROWS / (counts + DOUBT_ROWS), least[columns])
+            per_row += (np.log(2 * np.pi * np.maximum(scatter / counts, floor)) + 1).sum(axis=1)
         evidence.memo["deviance"] = sums.per_candidate(sums.counts * per_row), sums.k * (2 * varying.sum() + 1) - 1
     return evidence.memo["deviance"]
 
@@ -32,9 +34,11 @@ def _deviance(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
 def _twostep_deviance(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """SPSS TwoStep's, on standardised columns. It has no mixing weights, so overlapping clusters get split."""
     sums = Sums.of(evidence)
-    varying = sums.varying
-    variances = sums.scatter[:, varying] / sums.counts[:, None] / (sums.total.scatter[0, varying] / evidence.n_rows)
-    return sums.per_candidate(sums.counts * np.log1p(variances).sum(axis=1)), 2 * varying.sum() * sums.k
+    per_row = np.zeros(len(sums.counts))
+    for columns in sums.varying_columns():
+        overall = sums.total.scatter[0, columns] / evidence.n_rows
+        per_row += np.log1p(sums.scatter[:, columns] / sums.counts[:, None] / overall).sum(axis=1)
+    return sums.per_candidate(sums.counts * per_row), 2 * sums.varying.sum() * sums.k
 
 
 def _penalised(name: str) -> Criterion:

@@ -57,6 +57,11 @@ class Sums:
         """Which columns are not constant."""
         return self.total.scatter[0] > 0
 
+    def varying_columns(self) -> list[np.ndarray]:
+        """Their positions, a few at a time: thousands of clusters make temporaries of wide data large."""
+        columns = np.flatnonzero(self.varying)
+        return np.array_split(columns, len(columns) // 64 + 1)
+
 
 def _as_one(moments: Moments) -> Moments:
     return moments.pooled(np.zeros(len(moments.counts)), 1)

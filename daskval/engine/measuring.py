@@ -19,7 +19,7 @@ from . import estimate, pairs, shortcuts
 from .dataset import TRUTH, Dataset
 from .draws import Draw, Drawn, Rarity, Rate
 from .plan import EXACT_ROWS, Plan
-from .runner import fold, task
+from .runner import FAN_IN, fold, task
 from .sampling import Sample
 from .tally import Request, Tally, tally
 
@@ -57,7 +57,8 @@ def _pass(data: Dataset, request: Request, pooled: bool, stage: str) -> tuple[Ta
     """The tally, and the pool of rows for an estimate, which stays on the workers."""
     extra = any(draw.as_given for draw in request.draws)
     parts = data.map(tally, data.runner.constant(request), extra=extra)
-    total = fold(Tally.merge, parts)
+    large = sum(request.labeller.n_cells) * data.width > 2**19
+    total = fold(Tally.merge, parts, 2 if large else FAN_IN)  # A merge holds all that it merges.
     summary, pool = data.runner.persist(
         [task(_without_pool, total, pooled), task(_pool if pooled else bool, total)], stage, parts
     )

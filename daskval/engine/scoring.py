@@ -69,6 +69,8 @@ def score_candidates(
     for m, at in enumerate(places):
         measurement = Measurement(counted.moments[m], counted.means[m], scores[m], counted.contingency[m])
         candidate, numbers = replace(live[m], measurement=measurement).largest_first()
+        # On wide data these are large, so each old copy goes as soon as there is a new one.
+        counted.moments[m], counted.means[m] = candidate.measured.moments, candidate.measured.means
         found = len(candidate.sizes)
         candidate = replace(candidate, k=candidate.k or found)
         if found < 2 and not candidate.fitted.flaw:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -33,6 +34,10 @@ class Tally:
     contingency: list[np.ndarray]
     drawn: list[Drawn]
     labels: list[np.ndarray]  # Pieces (candidates, input rows); -1 for a dropped row.
+
+    def __sizeof__(self) -> int:
+        """So that Dask spills it in time."""
+        return sum(2 * each.means.nbytes for each in self.moments + self.raw) + sum(map(sys.getsizeof, self.drawn))
 
     @staticmethod
     def merge(parts: Sequence[Tally]) -> Tally:
