@@ -56,8 +56,9 @@ class GivenLabels:
         """`labels` is a column's name or the labels. With `noise`, -1 is noise, as a missing label is."""
         runner = table.runner
         self._on_workers = isinstance(labels, str) or dask.is_dask_collection(labels)
+        self._parts: Any
         if isinstance(labels, str):
-            self._parts: list[Any] = runner.persist(table.map(_encode_column, labels))
+            self._parts = runner.persist(table.map(_encode_column, labels))
         elif self._on_workers:
             if len(getattr(labels, "numblocks", ())) > 1:
                 labels = labels.rechunk({1: -1})
