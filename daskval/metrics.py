@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from .kernels import tiles
-from .kernels.nearest import find_nearest
-from .kernels.tiles import aligned, pack, writable
+from .kernels.balls import Balls, worth_sorting
+from .kernels.nearest import nearest_in_panels
+from .kernels.tiles import pack, writable
 
 _FORMS = {
     "euclidean": tiles.EUCLIDEAN,
@@ -153,28 +154,34 @@ class Metric:
         return out
 
     def nearest(
-        self, values: np.ndarray, sets: Sequence[np.ndarray], panels: np.ndarray | None = None
+        self, values: np.ndarray, sets: Sequence[np.ndarray], layouts: dict[Any, Any] | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Within each set of references, each row's nearest one and the distance to it: both (sets, rows).
 
-        `panels` are the values, if they are packed already.
+        `layouts` keeps the packed or sorted rows for the next search of the same values.
         """
         bounds = np.cumsum([0, *map(len, sets)])
-        form = tiles.SQUARED if self.form == tiles.EUCLIDEAN else self.form
-        index = np.empty((len(sets), len(values)), np.int32)
-        distance = np.empty(index.shape, np.float64 if self.function else values.dtype)
-        joined = writable(sets[0] if len(sets) == 1 else np.concatenate(sets), values.dtype)
-        stretches = (
-            self.packed(values, joined)
-            if panels is None or self.function
-            else [(slice(0, len(values)), panels, joined)]
-        )
-        for rows, panels, refs in stretches:
-            found = aligned((2, len(sets), len(panels) * panels.shape[2]), panels.dtype)
-            scratch = aligned((tiles.TILE_REFS, panels.shape[2]), panels.dtype)
-            find_nearest(form, self.parameter, panels, refs, bounds, scratch, found[0], found[1])
-            index[:, rows], distance[:, rows] = found[:, :, : rows.stop - rows.start]
-        return index, distance if form == self.form else np.sqrt(distance, out=distance)
+        form = tiles.SQUARED if self.form in (tiles.EUCLIDEAN, tiles.HAVERSINE) else self.form
+        refs = writable(sets[0] if len(sets) == 1 else np.concatenate(sets), values.dtype)
+        if worth_sorting(form, self.parameter, len(values), len(refs)):
+            layouts, key = {} if layouts is None else layouts, (form, self.parameter)
+            if key not in layouts:
+                layouts[key] = Balls.of(*key, values)
+            index, distance = layouts[key].nearest(refs, bounds)
+        else:
+            index = np.empty((len(sets), len(values)), np.int32)
+            distance = np.empty(index.shape, np.float64 if self.function else values.dtype)
+            stretches: Iterable[tuple[slice, np.ndarray, np.ndarray]] = self.packed(values, refs)
+            if layouts is not None and not self.function:
+                if "panels" not in layouts:
+                    layouts["panels"] = pack(values)
+                stretches = [(slice(0, len(values)), layouts["panels"], refs)]
+            for rows, panels, columns in stretches:
+                found = nearest_in_panels(form, self.parameter, panels, columns, bounds)
+                index[:, rows], distance[:, rows] = found[:, :, : rows.stop - rows.start]
+        if form != self.form:
+            np.sqrt(distance, out=distance)
+        return index, 2 * np.arcsin(np.minimum(distance / 2, 1)) if self.form == tiles.HAVERSINE else distance
 
 
 def _on_unit_sphere(values: np.ndarray, centred: bool) -> np.ndarray:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from .kernels.cells import common_cells
-from .kernels.tiles import pack
 from .metrics import Metric
 from .plain import storable
 
@@ -22,14 +20,11 @@ class Block:
     values: np.ndarray
     rows: np.ndarray | None  # Their row numbers in the input; None for new data.
     given: dict[str, np.ndarray] = field(default_factory=dict)  # The user's labels, as codes.
-
-    @cached_property
-    def panels(self) -> np.ndarray:
-        return pack(self.values)
+    _layouts: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def nearest(self, metric: Metric, sets: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """`Metric.nearest`, with the rows packed once for all the steps that scan them."""
-        return metric.nearest(self.values, sets, self.panels)
+        """`Metric.nearest`, with the rows laid out once for all the steps that scan them."""
+        return metric.nearest(self.values, sets, self._layouts)
 
 
 class Router(Protocol):

@@ -20,7 +20,7 @@ from .table import Table, ranges
 TRUTH = "\0truth"  # Among the given labels; no labelling of the user's has this name.
 IN_PLACE_BYTES = 2**29  # Working copies up to this size stay in memory, if the data is there too.
 STRIPE_ROWS = 2**15
-STRIPE_BYTES = 4 * 2**20
+STRIPE_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)

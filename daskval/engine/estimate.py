@@ -61,7 +61,7 @@ def _batch(pool: Drawn, draw: Draw, turn: int, labeller: Labeller, sizes: np.nda
     for half in (2 * turn, 2 * turn + 1):
         at, weights = draw.rates[1].in_turn(half, draw.seed, pool.rows, pool.rarity)
         labels = labeller.labels_of(pool.cells[:, at])
-        halves.append(Columns.arranged(pool.values(at), labels, offsets, weights))
+        halves.append(Columns.arranged(metric, pool.values(at), labels, offsets, weights))
         summed.append(sum_by_cluster(weights, labels, offsets))
     at, weights = draw.rates[0].in_turn(turn, draw.seed, pool.rows, pool.rarity)
     totals = np.zeros((3, len(sizes)))

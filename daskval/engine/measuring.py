@@ -130,8 +130,7 @@ def exact_widths(
     if method == "sorted":
         return shortcuts.by_sorting(data, labeller, sizes, per_row)
     if data.n_rows > EXACT_ROWS and data.metric.name != "precomputed":
-        rows = np.random.default_rng(0).random((64, data.width)).astype(data.dtype)
-        seconds = pairs.expected_seconds(data.metric, rows, data.n_rows, data.runner.threads)
+        seconds = pairs.expected_seconds(data.metric, data.width, data.dtype, data.n_rows, data.runner.threads)
         print(f"Exact silhouettes of {data.n_rows:,} rows should take about {format_time(seconds)}.", file=sys.stderr)
     return pairs.by_pairs(data, labeller, sizes, per_row)
 

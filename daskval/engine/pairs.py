@@ -13,6 +13,7 @@ from dask.delayed import Delayed
 
 from ..kernels import tiles
 from ..kernels.cells import Cells, add_cluster_sums, arrange
+from ..kernels.products import half_norms
 from ..kernels.widths import silhouette_widths, sum_by_cluster
 from ..metrics import Metric
 from ..models import Labeller
@@ -50,16 +51,18 @@ class Columns:
     """Rows that others are measured to, sorted into cells."""
 
     refs: np.ndarray
+    norms: np.ndarray
     weights: np.ndarray
     cells: Cells
     order: np.ndarray
 
     @staticmethod
     def arranged(
-        refs: np.ndarray, labels: np.ndarray, offsets: np.ndarray, weights: np.ndarray | None = None
+        metric: Metric, refs: np.ndarray, labels: np.ndarray, offsets: np.ndarray, weights: np.ndarray | None = None
     ) -> Columns:
         order, cells = arrange(labels, offsets)
-        return Columns(refs[order], np.ones(len(refs)) if weights is None else weights[order], cells, order)
+        refs, weights = refs[order], np.ones(len(refs)) if weights is None else weights[order]
+        return Columns(refs, half_norms(metric.form, refs), weights, cells, order)
 
     def add_sums(
         self, metric: Metric, values: np.ndarray, n_clusters: int, sums: np.ndarray | None = None
@@ -68,7 +71,8 @@ class Columns:
         if sums is None:
             sums = np.zeros((n_clusters, -(-len(values) // 64) * 64))
         for rows, panels, refs in metric.packed(values, self.refs) if len(self.refs) else ():
-            add_cluster_sums(metric.form, metric.parameter, panels, refs, self.weights, self.cells, sums, rows.start)
+            columns = refs, self.norms, self.weights, self.cells
+            add_cluster_sums(metric.form, metric.parameter, panels, *columns, sums, rows.start)
         return sums
 
 
@@ -82,9 +86,9 @@ def _labelled(chunk: Chunk, labeller: Labeller) -> tuple[np.ndarray, np.ndarray]
     return labeller.metric.reference(block.values, block.rows), labeller.labels(block)
 
 
-def _keep_columns(scratch: Scratch, on_disk: bool, offsets: np.ndarray, *blocks: tuple[np.ndarray, np.ndarray]) -> Kept:
+def _keep_columns(scratch: Scratch, on_disk: bool, labeller: Labeller, *blocks: tuple[np.ndarray, np.ndarray]) -> Kept:
     labels = np.concatenate([labels for _, labels in blocks], axis=1)
-    columns = Columns.arranged(np.concatenate([refs for refs, _ in blocks]), labels, offsets)
+    columns = Columns.arranged(labeller.metric, np.concatenate([refs for refs, _ in blocks]), labels, labeller.offsets)
     return scratch.keep([columns, labels[:1]], on_disk)
 
 
@@ -106,9 +110,8 @@ def _score_strip(chunk: Chunk, labeller: Labeller, columns: list[Kept], sizes: n
 def _mirrored_sums(kept: Kept, metric: Metric, n_clusters: int, start: int, stop: int) -> np.ndarray:
     columns = kept[0]
     sums, panels = np.zeros((n_clusters, len(columns.refs) + 64)), tiles.pack(columns.refs[start:stop])
-    add_cluster_sums(
-        metric.form, metric.parameter, panels, columns.refs, columns.weights, columns.cells, sums, start, True
-    )
+    arrays = columns.refs, columns.norms, columns.weights, columns.cells
+    add_cluster_sums(metric.form, metric.parameter, panels, *arrays, sums, start, True)
     return sums
 
 
@@ -128,7 +131,7 @@ def by_pairs(data: Dataset, labeller: Labeller, sizes: np.ndarray, per_row: bool
     together = max((IN_PLACE_BYTES if data.in_place else COLUMN_BYTES) // (row_bytes * data.table.blocks[0][1]), 1)
     on_disk = len(blocks) > together
     columns: list[Any] = [
-        task(_keep_columns, data.table.scratch, on_disk, labeller.offsets, *blocks[start:stop])
+        task(_keep_columns, data.table.scratch, on_disk, sent, *blocks[start:stop])
         for start, stop in ranges(len(blocks), together)
     ]
     if (
@@ -146,11 +149,11 @@ def by_pairs(data: Dataset, labeller: Labeller, sizes: np.ndarray, per_row: bool
     return data.map(_score_strip, sent, task(listed, *columns), sizes, per_row, step=step)
 
 
-def expected_seconds(metric: Metric, values: np.ndarray, n_rows: int, threads: int) -> float:
-    """How long `by_pairs` will take, from timing some rows like `values` here."""
+def expected_seconds(metric: Metric, width: int, dtype: Any, n_rows: int, threads: int) -> float:
+    """How long `by_pairs` will take, from timing some random rows here."""
     size = 32 if metric.function else 1024
-    trial = np.resize(values, (size, values.shape[1]))
-    columns = Columns.arranged(trial, np.zeros((1, size), np.int8), np.array([0, 1]))
+    trial = np.random.default_rng(0).random((size, width)).astype(dtype)
+    columns = Columns.arranged(metric, trial, np.zeros((1, size), np.int8), np.array([0, 1]))
     timings = []
     for _ in range(3):  # The first may compile.
         started = time.perf_counter()

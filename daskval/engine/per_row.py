@@ -42,7 +42,7 @@ class AgainstSample:
     def __init__(self, sample: Points, labels: np.ndarray, sizes: np.ndarray) -> None:
         self.metric: Metric = sample.metric
         self.sizes, self.offsets = sizes, np.array([0, len(sizes)])
-        self.columns = Columns.arranged(sample.refs, labels[None], self.offsets, sample.weights)
+        self.columns = Columns.arranged(sample.metric, sample.refs, labels[None], self.offsets, sample.weights)
         self.summed = sum_by_cluster(sample.weights, labels[None], self.offsets)
 
     def widths(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:

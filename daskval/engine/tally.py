@@ -55,7 +55,7 @@ def tally(chunk: Chunk, request: Request) -> Tally:
     cells = np.concatenate([labeller.cells(stripe) for stripe in chunk.stripes()], axis=1)
 
     def moments_of(values: np.ndarray) -> list[Moments]:
-        return [Moments.of(values, of_row, n) for of_row, n in zip(cells, labeller.n_cells, strict=True)]
+        return Moments.of_each(values, cells, labeller.n_cells)
 
     moments = moments_of(block.values[:, : None if labeller.metric.has_coordinates else 0]) if request.moments else []
     raw, contingency, labels = [], [], []

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .jit import kernel
+from .products import fill_by_products, panel_half_norms
 from .simd import add_into, lane_count, lane_sum, load, multiply_add, splat, widen
 from .tiles import TILE_REFS, aligned, fill_tile, writable
 
@@ -101,6 +102,7 @@ def add_cluster_sums(
     parameter: float,
     panels: np.ndarray,
     refs: np.ndarray,
+    norms: np.ndarray,
     weights: np.ndarray,
     cells: Cells,
     sums: np.ndarray,
@@ -109,8 +111,8 @@ def add_cluster_sums(
 ) -> None:
     """Add to sums[c, first_row + i] the weighted distances from packed row i to the sorted columns `refs` of cluster c.
 
-    With `mirror`, the rows are the columns from `first_row` on, and `sums` has a place for every column.
-    Each pair is then computed once and added on both sides, which pays while few cells share a panel.
+    `norms` are their `half_norms`. With `mirror`, the rows are the columns from `first_row` on, and `sums` has a
+    place for every column. Each pair is then computed once and added on both sides, which pays while few cells share a panel.
     """
     width = panels.shape[2]
     _add_sums(
@@ -118,6 +120,7 @@ def add_cluster_sums(
         parameter,
         panels,
         writable(refs, panels.dtype),
+        writable(norms),
         writable(weights, np.float64),
         *map(writable, cells[:3]),
         first_row,
@@ -135,6 +138,7 @@ def _add_sums(
     parameter: float,
     panels: np.ndarray,
     refs: np.ndarray,
+    norms: np.ndarray,
     weights: np.ndarray,
     ends: np.ndarray,
     targets: np.ndarray,
@@ -163,10 +167,16 @@ def _add_sums(
                 for lane in range(width):
                     masks[n_masks, lane] = covered <= begin + lane < ends[cell + n_masks]
                 covered, n_masks = ends[cell + n_masks], n_masks + 1
-        own_cell, total = cell, zero
+        own_cell, total, own_norms = cell, zero, panel_half_norms(rows)
+        patience = 4 if len(norms) else 0  # Products are given up where they keep cancelling.
         for start in range(begin, n_refs, TILE_REFS):
             stop = min(start + TILE_REFS, n_refs)
-            fill_tile(form, parameter, rows, refs[start:stop], tile)
+            filled = False
+            if patience > 0 and (stop - start) % 4 == 0:
+                filled = fill_by_products(rows, own_norms, refs[start:stop], norms[start:stop], tile)
+                patience += 1 if filled else -1
+            if not filled:
+                fill_tile(form, parameter, rows, refs[start:stop], tile)
             for j in range(start, stop):
                 total = multiply_add(widen(load(tile, (j - start) * width)), splat(zero, weights[j]), total)
                 if j + 1 == ends[cell]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -25,6 +26,19 @@ class Moments:
         _accumulate(frozen(values), writable(labels, np.int32), counts, state)
         shift = state[:, 1] / np.maximum(counts, 1)[:, None]
         return Moments(counts, state[:, 0] + shift, np.maximum(state[:, 2] - shift * state[:, 1], 0))
+
+    @staticmethod
+    def of_each(values: np.ndarray, labellings: np.ndarray, ks: Sequence[int]) -> list[Moments]:
+        """`of` under labellings that have no -1. One read of the rows serves as many as have few combinations."""
+        most, each = min(len(values) // 64, 2**16 // max(values.shape[1], 16)), list[Moments]()
+        while (first := len(each)) < len(ks):
+            joint, last = labellings[first], first + 1
+            while last < len(ks) and math.prod(ks[first : last + 1]) <= most:
+                joint, last = joint * ks[last] + labellings[last], last + 1
+            shape = ks[first:last]
+            finest, tables = Moments.of(values, joint, math.prod(shape)), np.indices(shape).reshape(len(shape), -1)
+            each += map(finest.pooled, tables, shape) if len(shape) > 1 else [finest]
+        return each
 
     @staticmethod
     def merge(parts: Sequence[Moments]) -> Moments:

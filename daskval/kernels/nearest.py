@@ -4,7 +4,16 @@ import numpy as np
 
 from .jit import inlined, kernel
 from .simd import if_less, lane_count, load, lowest, splat, store
-from .tiles import TILE_REFS, fill_tile
+from .tiles import TILE_REFS, aligned, fill_tile
+
+
+def nearest_in_panels(
+    form: int, parameter: float, panels: np.ndarray, refs: np.ndarray, bounds: np.ndarray
+) -> np.ndarray:
+    """`find_nearest` into a new array (index and distance, sets, packed rows)."""
+    found = aligned((2, len(bounds) - 1, len(panels) * panels.shape[2]), panels.dtype)
+    find_nearest(form, parameter, panels, refs, bounds, aligned((TILE_REFS, panels.shape[2]), panels.dtype), *found)
+    return found
 
 
 @kernel
