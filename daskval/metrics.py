@@ -31,6 +31,7 @@ _FORMS = {
 }
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "matching": "hamming"}
 _FROM_SCIPY = ("braycurtis", "canberra", "dice", "jensenshannon", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+_CHEAP_FORMS = (tiles.EUCLIDEAN, tiles.SQUARED, tiles.MANHATTAN, tiles.CHEBYSHEV, tiles.HAMMING)
 _CHUNK_BYTES = 2**19  # Packed rows of this size stay in the second-level cache.
 
 
@@ -95,6 +96,10 @@ class Metric:
     def keeps_coordinates(self) -> bool:
         """Whether those are still the rows' own."""
         return self.has_coordinates and not self.spherical and self.name != "haversine"
+
+    def is_costly(self, n_features: int) -> bool:
+        """Whether copying a distance from a matrix is much faster than working it out again."""
+        return self.name != "precomputed" and (n_features > 48 or self.form not in _CHEAP_FORMS)
 
     def embed(self, values: np.ndarray) -> np.ndarray:
         if self.spherical:

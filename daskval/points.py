@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .kernels import tiles
+from . import matrices
 from .kernels.hashing import stream, uniform
 from .metrics import Metric
 
@@ -24,6 +24,7 @@ class Points:
     weights: np.ndarray  # (n,) how many rows each point stands for: 1 or more
     metric: Metric
     complete: bool = False  # These are all the rows.
+    roomy: bool = False  # There is memory to keep a large matrix between fits. No distance depends on it.
     _memo: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
     _lock: Any = field(default_factory=threading.RLock, init=False, repr=False)
 
@@ -31,7 +32,7 @@ class Points:
         return len(self.values)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Points, (self.values, self.rows, self.weights, self.metric, self.complete)
+        return Points, (self.values, self.rows, self.weights, self.metric, self.complete, self.roomy)
 
     def __sizeof__(self) -> int:
         return self.values.nbytes
@@ -53,54 +54,40 @@ class Points:
 
     def matrix(self) -> np.ndarray:
         """All distances, in panels (panel, j, lane). Do not write to it. Large ones are float32, to fit in 1 GB."""
-        if len(self) <= SHARED_MATRIX_ROWS:
-            return self.shared("matrix", lambda: self.new_matrix(np.float64))
-        return self.new_matrix(np.float32)
+        return self._kept_matrix() if len(self) <= SHARED_MATRIX_ROWS else self.float32_matrix()
 
-    def new_matrix(self, dtype: Any) -> np.ndarray:
-        n, width, metric = len(self), tiles.lanes(dtype), self.metric
-        matrix = tiles.aligned((-(-n // width), n, width), dtype)
-        values = self.precise_values() if dtype == np.float64 else self.values
-        for rows, panels, refs in metric.packed(values, self.refs):
-            lanes = panels.shape[2]
-            for panel in range(len(panels)):
-                at, lane = divmod(rows.start + panel * lanes, width)
-                if lanes == width:
-                    tiles.fill_tile(metric.form, metric.parameter, panels[panel : panel + 1], refs, matrix[at])
-                    continue
-                distances = tiles.tile(metric.form, metric.parameter, panels[panel : panel + 1], refs)
-                if lanes < width:
-                    matrix[at, :, lane : lane + lanes] = distances
-                else:
-                    matrix[at : at + 2] = distances.reshape(n, 2, width).swapaxes(0, 1)[: len(matrix) - at]
-        matrix[-1, :, (n - 1) % width + 1 :] = 0
-        return matrix
+    def float32_matrix(self) -> np.ndarray:
+        if self._keeps_matrix:
+            return matrices.as_dtype(self._kept_matrix(), np.float32)
+        return matrices.square(
+            self.metric, self.precise_values() if self._costly else self.values, self.rows, np.float32
+        )
+
+    def condensed(self) -> np.ndarray:
+        """A new float64 array of the distances i < j, in SciPy's order."""
+        if self._keeps_matrix:
+            return matrices.condense(self._kept_matrix())
+        return matrices.condensed(self.metric, self.precise_values(), self.rows)
+
+    @property
+    def _costly(self) -> bool:
+        return self.metric.is_costly(self.values.shape[1])
+
+    @property
+    def _keeps_matrix(self) -> bool:
+        return self._costly and (self.roomy or len(self) <= SHARED_MATRIX_ROWS)
+
+    def _kept_matrix(self) -> np.ndarray:
+        def make() -> np.ndarray:
+            values = self.precise_values()
+            exact = np.float64 if self.metric.function or len(self) <= SHARED_MATRIX_ROWS else values.dtype
+            return matrices.square(self.metric, values, self.rows, exact)
+
+        return self.shared("matrix", make)
 
     def precise_values(self) -> np.ndarray:
         """float32 rows are measured in float64, as other libraries would, while that costs little."""
         return self.values.astype(np.float64, copy=False) if self.values.size <= 2**20 else self.values
-
-    def condensed(self) -> np.ndarray:
-        """A new float64 array of the distances i < j, in SciPy's order."""
-        n, at, metric = len(self), 0, self.metric
-        out = np.empty(n * (n - 1) // 2)
-        if metric.function and n <= SHARED_MATRIX_ROWS:
-            panels, refs = self.matrix(), np.arange(n)[:, None]
-        elif metric.form != tiles.GIVEN:
-            panels, refs = tiles.pack(self.precise_values()), self.values
-        else:
-            panels, refs = None, self.refs
-        for start in range(0, n, 64):
-            if panels is None:
-                strip = metric.between(self.values[start : start + 64], refs[start:]).T
-            else:
-                later = panels[start // panels.shape[2] :]
-                strip = tiles.tile(metric.form, metric.parameter, later, refs[start : start + 64])
-            for i, distances in enumerate(strip):
-                count = n - start - i - 1
-                out[at : at + count] = distances[i + 1 : i + 1 + count]
-                at += count
-        return out
 
     def n_distinct(self, at_most: int) -> int:
         """How many of the points differ, counting no further than `at_most`."""

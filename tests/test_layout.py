@@ -11,6 +11,7 @@ PACKAGE = Path(daskval.__file__).parent
 LAYERS = [
     {"version", "discovery", "plain", "outputs", "kernels"},
     {"metrics"},
+    {"matrices"},
     {"points", "models"},
     {"candidates", "neighbours"},
     {"data", "algorithms"},

@@ -80,7 +80,7 @@ def _prepare(points: Points, ks: Sequence[int], seed: int) -> tuple[dict[int, _F
         start[nearest, np.arange(len(points))] = 0.9
         runs[k] = _descend(start, points.weights, 1e-7 if precise else 1e-4)
     del searched
-    matrix = points.matrix() if precise else points.new_matrix(np.float32)
+    matrix = points.matrix() if precise else points.float32_matrix()
     fits, asked = {}, {k: next(run) for k, run in runs.items()}
     while asked:
         stacked = np.concatenate(list(asked.values()), dtype=matrix.dtype)

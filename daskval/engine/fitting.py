@@ -117,7 +117,14 @@ class Fits:
 
     def _fit_on_workers(self, jobs: list[tuple[str, list[int]]], alone: bool = False) -> None:
         budget, killed = self.plan.check_memory(self.runner), []
-        sent = {on_anchors: self.runner.constant(points) for on_anchors, points in self.points.items() if jobs}
+        # Left free for the fits themselves: as much again, which is what two of their own matrices take.
+        roomy = 0 < 2 * (kept := self.plan.kept_matrix_bytes()) <= budget
+        budget -= kept * roomy
+        sent = {
+            on_anchors: self.runner.constant(replace(points, roomy=True) if roomy else points)
+            for on_anchors, points in self.points.items()
+            if jobs
+        }
 
         def done(position: int, outcomes: Any) -> None:
             name, ks = jobs[position]

@@ -106,6 +106,12 @@ class Plan:
         n = self.points_for(algorithm)
         return algorithm.memory(n, self.width) + (8 * n * n if n <= SHARED_MATRIX_ROWS else 0)
 
+    def kept_matrix_bytes(self) -> int:
+        """What it takes to keep the distances between fits, where they are many and costly."""
+        rows = [self.points_for(each) for each in self.algorithms.values() if each.max_rows is not None]
+        most = max(rows, default=0) if len(rows) > 1 and self.metric.is_costly(self.width) else 0
+        return 8 * most**2 if most > SHARED_MATRIX_ROWS else 0
+
     @property
     def pass_bytes(self) -> int:
         """What one task holds while it reads, cleans and labels a block."""

@@ -112,7 +112,8 @@ def add_cluster_sums(
     """Add to sums[c, first_row + i] the weighted distances from packed row i to the sorted columns `refs` of cluster c.
 
     `norms` are their `half_norms`. With `mirror`, the rows are the columns from `first_row` on, and `sums` has a
-    place for every column. Each pair is then computed once and added on both sides, which pays while few cells share a panel.
+    place for every column. Each pair is then computed once and added on both sides, which pays while few cells share
+    a panel.
     """
     width = panels.shape[2]
     _add_sums(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .jit import inlined, kernel, reduction
+from .jit import inlined, reduction
 from .nearest import find_nearest
 from .tiles import SQUARED, fill_tile
 
@@ -109,7 +109,7 @@ def iterate(
     return distortion
 
 
-@kernel
+@reduction
 def move_single_points(
     values: np.ndarray, labels: np.ndarray, doubtful: np.ndarray, sums: np.ndarray, mass: np.ndarray
 ) -> int:
@@ -121,9 +121,9 @@ def move_single_points(
             continue
         gain, least = 0.0, np.inf
         for c in range(len(mass)):
-            squared = 0.0
+            squared, share = 0.0, 1 / mass[c]
             for feature in range(values.shape[1]):
-                squared += (np.float64(values[i, feature]) - values[0, feature] - sums[c, feature] / mass[c]) ** 2
+                squared += (np.float64(values[i, feature]) - values[0, feature] - sums[c, feature] * share) ** 2
             if c == own:
                 gain = squared * mass[c] / (mass[c] - 1)
             elif squared * mass[c] / (mass[c] + 1) < least:

@@ -1,4 +1,4 @@
-"""Every distance in daskval comes from `fill_tile`: some reference points against panels of rows.
+"""The distance kernel, `fill_tile`: some reference points against panels of rows.
 
 Distances are sums of differences, not the |x|² - 2xy + |y|² of a matrix product. That never cancels, keeps ties and
 zeros exact, and gives a pair the same value in any tile.

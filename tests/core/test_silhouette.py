@@ -195,3 +195,17 @@ def test_a_frame_keeps_every_column_and_its_scale():
 def test_bad_input_is_named(X, labels, keywords, message):
     with pytest.raises(ValueError, match=message):
         daskval.silhouette_score(X, labels, **keywords)
+
+
+@pytest.mark.parametrize("kind", ["plain", "repeated rows", "tight clusters", "far off", "one far row"])
+def test_wide_rows_keep_their_digits_where_products_cancel(kind):
+    rng = np.random.default_rng(5)
+    labels = rng.integers(3, size=1500)
+    X = rng.normal(size=(3, 24))[labels] + rng.normal(size=(1500, 24)) * (1e-7 if kind == "tight clusters" else 1)
+    X = {"repeated rows": X[np.arange(1500) % 40], "far off": X + 1e8}.get(kind, X)
+    X[0] += 1e9 * (kind == "one far row")
+    other = rng.integers(4, size=1500)
+    expected = [metrics.silhouette_samples(cdist(X, X), each, metric="precomputed") for each in (labels, other)]
+    assert_allclose(daskval.silhouette_samples(X, labels), expected[0], atol=1e-12)
+    both = daskval.evaluate(X, {"a": labels, "b": other}).ranking.set_index("algorithm")["silhouette"]
+    assert_allclose(both[["a", "b"]], np.mean(expected, axis=1), atol=1e-12)
