@@ -10,7 +10,7 @@ from functools import partial
 from unittest.mock import patch
 
 import numpy as np
-from harness import KS, Timed, blobs, comparison, timed
+from harness import CORES, KS, Timed, blobs, comparison, timed
 from minisom import MiniSom
 from scipy.cluster.hierarchy import cut_tree, linkage
 from sklearn.cluster import SpectralClustering
@@ -21,6 +21,7 @@ from sklearn.mixture import GaussianMixture
 import daskval
 from daskval.algorithms.laplacian import NEIGHBOURS
 from daskval.criteria import CRITERIA
+from daskval.kernels.moments import Moments
 
 CHEAP = ("distortion", "aic", "bic", "twostep_aic", "twostep_bic", "calinski_harabasz", "davies_bouldin")
 
@@ -85,20 +86,20 @@ def som(title, X, truth):
 
 
 def cheap_criteria():
-    """The target of 10x says that they add at most 10%."""
+    """The target of 10x says that they add at most 10%. The sums that they need count too, though profiles share them."""
     X, spent = blobs(10_000_000, 16, dtype=np.float32)[0], []
 
-    def clocked(measure, evidence):
+    def clocked(work, threads, *arguments):
         began = time.perf_counter()
-        columns = measure(evidence)
-        spent.append(time.perf_counter() - began)
-        return columns
+        value = work(*arguments)
+        spent.append((time.perf_counter() - began) / threads)
+        return value
 
     daskval.compare(X[:200_000], progress=False)
-    watched = {name: replace(CRITERIA[name], measure=partial(clocked, CRITERIA[name].measure)) for name in CHEAP}
-    with patch.dict(CRITERIA, watched):
+    watched = {name: replace(CRITERIA[name], measure=partial(clocked, CRITERIA[name].measure, 1)) for name in CHEAP}
+    with patch.dict(CRITERIA, watched), patch.object(Moments, "of_each", partial(clocked, Moments.of_each, CORES)):
         rest = timed(partial(daskval.compare, X, progress=False), 1).seconds - sum(spent)
-    share = f"they add {sum(spent) / rest:.2%}"
+    share = f"they add {sum(spent) / rest:.1%}"
     return comparison(
         "Cheap criteria, 10M x 16", "the rest of the sweep", Timed(sum(spent)), Timed(rest), 10, share, True
     )

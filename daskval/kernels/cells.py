@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .jit import kernel
-from .products import fill_by_products, panel_half_norms
-from .simd import add_into, lane_count, lane_sum, load, multiply_add, splat, widen
+from .products import fill_by_products, fill_half_norms
+from .simd import BAND_ROWS, add_into, lane_count, lane_sum, load_band, multiply_add, splat, widen
 from .tiles import TILE_REFS, aligned, fill_tile, writable
 
 GROUP_CELLS = 96
@@ -113,9 +113,11 @@ def add_cluster_sums(
 
     `norms` are their `half_norms`. With `mirror`, the rows are the columns from `first_row` on, and `sums` has a
     place for every column. Each pair is then computed once and added on both sides, which pays while few cells share
-    a panel.
+    a band.
     """
-    width = panels.shape[2]
+    width = max(panels.shape[2], BAND_ROWS)
+    tile = aligned((TILE_REFS, width), panels.dtype)
+    tile[:] = 0  # The last band may not fill it.
     _add_sums(
         form,
         parameter,
@@ -125,7 +127,8 @@ def add_cluster_sums(
         writable(weights, np.float64),
         *map(writable, cells[:3]),
         first_row,
-        aligned((TILE_REFS, width), panels.dtype),
+        tile,
+        aligned((width,), panels.dtype),
         aligned((cells.n_targets, width), np.float64),
         aligned((width, width), panels.dtype),
         np.zeros((len(cells.ends), len(refs)) if mirror else (0, 0)),
@@ -146,15 +149,16 @@ def _add_sums(
     links: np.ndarray,
     first_row: int,
     tile: np.ndarray,
+    row_norms: np.ndarray,
     partial: np.ndarray,
     masks: np.ndarray,
     mirrored: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    width, n_refs = lane_count(panels), len(refs)
-    zero = widen(splat(panels, 0))
-    for panel in range(len(panels)):
-        rows, place = panels[panel : panel + 1], first_row + panel * width
+    width, n_refs = max(lane_count(panels), BAND_ROWS), len(refs)
+    zero, band = widen(splat(load_band(tile, 0), 0)), width // lane_count(panels)
+    for panel in range(0, len(panels), band):
+        rows, place = panels[panel : panel + band], first_row + panel * lane_count(panels)
         for target in range(len(partial)):
             for lane in range(width):
                 partial[target, lane] = 0
@@ -168,26 +172,27 @@ def _add_sums(
                 for lane in range(width):
                     masks[n_masks, lane] = covered <= begin + lane < ends[cell + n_masks]
                 covered, n_masks = ends[cell + n_masks], n_masks + 1
-        own_cell, total, own_norms = cell, zero, panel_half_norms(rows)
+        own_cell, total = cell, zero
+        fill_half_norms(rows, row_norms)
         patience = 4 if len(norms) else 0  # Products are given up where they keep cancelling.
         for start in range(begin, n_refs, TILE_REFS):
             stop = min(start + TILE_REFS, n_refs)
             filled = False
             if patience > 0 and (stop - start) % 4 == 0:
-                filled = fill_by_products(rows, own_norms, refs[start:stop], norms[start:stop], tile)
+                filled = fill_by_products(rows, row_norms, refs[start:stop], norms[start:stop], tile)
                 patience += 1 if filled else -1
             if not filled:
                 fill_tile(form, parameter, rows, refs[start:stop], tile)
             for j in range(start, stop):
-                total = multiply_add(widen(load(tile, (j - start) * width)), splat(zero, weights[j]), total)
+                total = multiply_add(widen(load_band(tile, (j - start) * width)), splat(zero, weights[j]), total)
                 if j + 1 == ends[cell]:
                     for group in range(targets.shape[1]):
                         add_into(partial, targets[cell, group] * width, total)
                     cell, total = cell + 1, zero
             for m in range(n_masks):
-                mask = load(masks, m * width)
+                mask = load_band(masks, m * width)
                 for j in range(max(start, begin + width), stop):
-                    mirrored[own_cell + m, j] += lane_sum(load(tile, (j - start) * width) * mask)
+                    mirrored[own_cell + m, j] += lane_sum(load_band(tile, (j - start) * width) * mask)
         for link in range(len(links)):
             for lane in range(width):
                 sums[links[link, 1], place + lane] += partial[links[link, 0], lane]

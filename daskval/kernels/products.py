@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .jit import inlined
-from .simd import if_less, lane_count, load, lowest, multiply_add, splat, sqrt, store
+from .simd import if_less, lane_count, load, lowest, multiply_add, prefetch, splat, sqrt, store
 from .tiles import EUCLIDEAN
 
 CANCELLED = 1e-4  # A squared distance below this share of |x|² has lost too many digits.
@@ -24,12 +24,14 @@ def half_norms(form: int, refs: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def panel_half_norms(panel: np.ndarray) -> Any:
-    total = splat(panel, 0)
-    for feature in range(panel.shape[1]):
-        x = load(panel, feature * lane_count(panel))
-        total = multiply_add(x, x, total)
-    return total * splat(panel, -0.5)
+def fill_half_norms(panels: np.ndarray, out: np.ndarray) -> None:
+    width, n_features = lane_count(panels), panels.shape[1]
+    for panel in range(len(panels)):
+        total = splat(panels, 0)
+        for feature in range(n_features):
+            x = load(panels, (panel * n_features + feature) * width)
+            total = multiply_add(x, x, total)
+        store(out, panel * width, total * splat(panels, -0.5))
 
 
 @inlined
@@ -38,21 +40,32 @@ def _larger(a: Any, b: Any) -> Any:
 
 
 @inlined
-def fill_by_products(panel: np.ndarray, own: Any, refs: np.ndarray, theirs: np.ndarray, out: np.ndarray) -> bool:
-    """As `fill_tile` for one panel and a multiple of four references, given their half norms. False if it cancelled."""
-    width, closest, factor = lane_count(panel), splat(panel, -np.inf), splat(panel, -2)
-    for j in range(0, len(refs), 4):
-        a, b = own + splat(own, theirs[j]), own + splat(own, theirs[j + 1])
-        c, d = own + splat(own, theirs[j + 2]), own + splat(own, theirs[j + 3])
-        for feature in range(refs.shape[1]):
-            x = load(panel, feature * width)
-            a = multiply_add(x, splat(x, refs[j, feature]), a)
-            b = multiply_add(x, splat(x, refs[j + 1, feature]), b)
-            c = multiply_add(x, splat(x, refs[j + 2, feature]), c)
-            d = multiply_add(x, splat(x, refs[j + 3, feature]), d)
-        closest = _larger(closest, _larger(_larger(a, b), _larger(c, d)))
-        store(out, j * width, sqrt(a * factor))
-        store(out, (j + 1) * width, sqrt(b * factor))
-        store(out, (j + 2) * width, sqrt(c * factor))
-        store(out, (j + 3) * width, sqrt(d * factor))
-    return lowest(own * splat(own, CANCELLED) - closest) > 1e-290
+def fill_by_products(panels: Any, row_norms: Any, refs: Any, norms: Any, out: Any) -> bool:
+    """As `fill_tile` for a multiple of four references, given both sides' half norms. False if it cancelled."""
+    width, n_features, stride, factor = lane_count(panels), refs.shape[1], out.shape[1], splat(panels, -2)
+    for panel in range(len(panels)):
+        first, own, closest = panel * n_features * width, load(row_norms, panel * width), splat(panels, -np.inf)
+        for j in range(0, len(refs), 4):
+            a, b = own + splat(own, norms[j]), own + splat(own, norms[j + 1])
+            c, d = own + splat(own, norms[j + 2]), own + splat(own, norms[j + 3])
+            at = j * stride + panel * width
+            for quarter in range(4):
+                if j:  # The last four's roots, spread out so that the divider works beside the multipliers.
+                    store(out, at + (quarter - 4) * stride, sqrt(load(out, at + (quarter - 4) * stride)))
+                for feature in range(np.uintp(quarter * n_features >> 2), np.uintp((quarter + 1) * n_features >> 2)):
+                    x = load(panels, first + np.intp(feature) * width)
+                    prefetch(refs, (len(refs) + j) * n_features + 4 * np.intp(feature))  # The next tile.
+                    a = multiply_add(x, splat(x, refs[j, feature]), a)
+                    b = multiply_add(x, splat(x, refs[j + 1, feature]), b)
+                    c = multiply_add(x, splat(x, refs[j + 2, feature]), c)
+                    d = multiply_add(x, splat(x, refs[j + 3, feature]), d)
+            closest = _larger(closest, _larger(_larger(a, b), _larger(c, d)))
+            store(out, at, a * factor)
+            store(out, at + stride, b * factor)
+            store(out, at + 2 * stride, c * factor)
+            store(out, at + 3 * stride, d * factor)
+        for j in range(len(refs) - 4, len(refs)):
+            store(out, j * stride + panel * width, sqrt(load(out, j * stride + panel * width)))
+        if not lowest(own * splat(own, CANCELLED) - closest) > 1e-290:
+            return False
+    return True

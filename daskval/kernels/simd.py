@@ -17,6 +17,7 @@ intrinsic: Callable[..., Any] = extending.intrinsic  # Its own annotation counts
 _FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES  # type: ignore[attr-defined]
 # A tile keeps four sums and one operand live: 20 of AVX-512's 32 registers, or 10 of AVX2's 16.
 LANE_BYTES = 256 if "+avx512f" in _FEATURES else 64
+BAND_ROWS = 32  # Adding up a tile needs one sum only, so it takes a band of panels with at least this many lanes.
 
 
 class Lanes(types.Type):
@@ -57,8 +58,15 @@ def lane_count(_: Any, array: Any) -> Any:
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     """The lanes that start at a flat offset of a C-ordered array."""
-    lanes = _lanes_of(array)
+    return _loading(array, _lanes_of(array))
 
+
+@intrinsic
+def load_band(_: Any, array: Any, offset: Any) -> Any:
+    return _loading(array, Lanes(array.dtype, max(_lanes_of(array).count, BAND_ROWS)))
+
+
+def _loading(array: Any, lanes: Lanes) -> Any:
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, array, args[0], args[1], context.get_value_type(lanes)), align=4)
 
