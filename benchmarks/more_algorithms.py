@@ -86,7 +86,7 @@ def som(title, X, truth):
 
 
 def cheap_criteria():
-    """The target of 10x says that they add at most 10%. The sums that they need count too, though profiles share them."""
+    """The target of 10x says that they add at most 10%. The sums that they need count too."""
     X, spent = blobs(10_000_000, 16, dtype=np.float32)[0], []
 
     def clocked(work, threads, *arguments):

@@ -15,7 +15,9 @@ from ..candidates import KeptRows, Score
 from ..kernels.hashing import stream
 from ..kernels.moments import Moments
 from ..models import Labeller, Model
-from . import estimate, pairs, shortcuts
+from . import estimate, pairs
+from .by_means import by_means
+from .by_sorting import by_sorting
 from .dataset import TRUTH, Dataset
 from .draws import Draw, Drawn, Rarity, Rate
 from .plan import EXACT_ROWS, Plan
@@ -126,9 +128,9 @@ def exact_widths(
     """Tasks that give `Widths`; for one labelling, of consecutive rows."""
     sizes = np.concatenate([each.counts for each in moments])
     if method == "means":
-        return shortcuts.by_means(data, labeller, moments, per_row)
+        return by_means(data, labeller, moments, per_row)
     if method == "sorted":
-        return shortcuts.by_sorting(data, labeller, sizes, per_row)
+        return by_sorting(data, labeller, sizes, per_row)
     if data.n_rows > EXACT_ROWS and data.metric.name != "precomputed":
         seconds = pairs.expected_seconds(data.metric, data.width, data.dtype, data.n_rows, data.runner.threads)
         print(f"Exact silhouettes of {data.n_rows:,} rows should take about {format_time(seconds)}.", file=sys.stderr)

@@ -18,9 +18,8 @@ def add_absolute_gaps(
     slope, level = state[0], state[1]  # The sum is slope * x + level between two consecutive values.
     middle = values[len(values) // 2]
     for j in range(len(values)):
-        if labels[j] >= 0:
-            slope[labels[j]] -= 1
-            level[labels[j]] += values[j] - middle
+        slope[labels[j]] -= 1
+        level[labels[j]] += values[j] - middle
     for j in range(len(values)):
         x, row = values[j] - middle, order[j] - first_row
         ahead = order[min(j + 24, len(values) - 1)] - first_row
@@ -30,6 +29,5 @@ def add_absolute_gaps(
         if 0 <= row < n_rows:
             for c in range(k):
                 sums[row, c] += slope[c] * x + level[c]
-        if labels[j] >= 0:
-            slope[labels[j]] += 2
-            level[labels[j]] -= 2 * x
+        slope[labels[j]] += 2
+        level[labels[j]] -= 2 * x
