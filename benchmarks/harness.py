@@ -31,7 +31,8 @@ def timed(work, repeats=3, warm=False):
 
     def watch():
         nonlocal peak
-        while not done.wait(0.01):
+        since = time.perf_counter()
+        while not done.wait(min(0.01 + (time.perf_counter() - since) / 50, 0.1)):  # Watching takes CPU time too.
             peak = max(peak, process.memory_info().rss)
 
     watcher = threading.Thread(target=watch)

@@ -21,7 +21,7 @@ from harness import blobs, comparison, timed
 
 import daskval
 from daskval.engine.clusters import ClusterChoice, open_client
-from daskval.engine.table import block_rows
+from daskval.engine.table import block_ranges
 
 ROWS, COLUMNS, FILE_ROWS = 10_000_000, 16, 2**19
 PROJECTED_ROWS, PROJECTED_WORKERS = 10**9, 100
@@ -37,7 +37,7 @@ def write_files(folder, n_rows):
 
 
 def n_blocks(n_rows):
-    return -(-n_rows // block_rows(n_rows, 4 * COLUMNS))
+    return len(block_ranges(n_rows, 4 * COLUMNS))
 
 
 @contextmanager

@@ -8,8 +8,7 @@ from .sums import Sums, has_coordinates
 
 def _measure(evidence: Evidence) -> dict[str, np.ndarray]:
     sums = Sums.of(evidence)
-    offsets = (((sums.means[:, at] - sums.total.means[:, at]) ** 2).sum(axis=1) for at in sums.varying_columns())
-    between = sums.per_candidate(sums.counts * sum(offsets))
+    between = sums.per_candidate(lambda each: each.counts @ ((each.means - sums.total.means) ** 2).sum(axis=1))
     return {"calinski_harabasz": ratio(between * (evidence.n_rows - sums.k), sums.distortion * (sums.k - 1))}
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..kernels.moments import Moments
 from .base import Criterion, Evidence, smaller
 from .sums import Sums, has_coordinates
 
@@ -17,33 +18,38 @@ def _rounding_variance(values: np.ndarray) -> np.ndarray:
 
 def _deviance(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """-2 log-likelihood, and the number of parameters."""
-    if "deviance" not in evidence.memo:
-        sums, n = Sums.of(evidence), evidence.n_rows
-        varying, counts = sums.varying, sums.counts[:, None]
-        least = np.maximum(_rounding_variance(evidence.kept.values), 1e-18 * sums.total.scatter[0] / n)
-        per_row = -2 * np.log(sums.counts / n)
-        for columns in sums.varying_columns():
-            scatter = sums.scatter[:, columns]
-            pooled = np.repeat(sums.per_candidate(scatter) / n, sums.k, axis=0)
-            floor = np.maximum(pooled * DOUBT_ROWS / (counts + DOUBT_ROWS), least[columns])
-            per_row += (np.log(2 * np.pi * np.maximum(scatter / counts, floor)) + 1).sum(axis=1)
-        evidence.memo["deviance"] = sums.per_candidate(sums.counts * per_row), sums.k * (2 * varying.sum() + 1) - 1
-    return evidence.memo["deviance"]
+    sums, n = Sums.of(evidence), evidence.n_rows
+    varying = sums.varying
+    least = np.maximum(_rounding_variance(evidence.kept.values), 1e-18 * sums.total.scatter[0] / n)[varying]
+
+    def of(moments: Moments) -> float:
+        scatter, counts = moments.scatter[:, varying], moments.counts[:, None]
+        floor = np.maximum(scatter.sum(axis=0) / n * DOUBT_ROWS / (counts + DOUBT_ROWS), least)
+        per_row = (np.log(2 * np.pi * np.maximum(scatter / counts, floor)) + 1).sum(axis=1)
+        return moments.counts @ (per_row - 2 * np.log(moments.counts / n))
+
+    return sums.per_candidate(of), sums.k * (2 * varying.sum() + 1) - 1
 
 
 def _twostep_deviance(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """SPSS TwoStep's, on standardised columns. It has no mixing weights, so overlapping clusters get split."""
     sums = Sums.of(evidence)
-    per_row = np.zeros(len(sums.counts))
-    for columns in sums.varying_columns():
-        overall = sums.total.scatter[0, columns] / evidence.n_rows
-        per_row += np.log1p(sums.scatter[:, columns] / sums.counts[:, None] / overall).sum(axis=1)
-    return sums.per_candidate(sums.counts * per_row), 2 * sums.varying.sum() * sums.k
+    varying = sums.varying
+    overall = sums.total.scatter[0, varying] / evidence.n_rows
+
+    def of(moments: Moments) -> float:
+        return moments.counts @ np.log1p(moments.scatter[:, varying] / moments.counts[:, None] / overall).sum(axis=1)
+
+    return sums.per_candidate(of), 2 * varying.sum() * sums.k
 
 
 def _penalised(name: str) -> Criterion:
+    fit = _twostep_deviance if name.startswith("twostep") else _deviance
+
     def measure(evidence: Evidence) -> dict[str, np.ndarray]:
-        deviance, parameters = (_twostep_deviance if name.startswith("twostep") else _deviance)(evidence)
+        if fit.__name__ not in evidence.memo:
+            evidence.memo[fit.__name__] = fit(evidence)
+        deviance, parameters = evidence.memo[fit.__name__]
         return {name: deviance + parameters * (2 if name.endswith("aic") else np.log(evidence.n_rows))}
 
     return Criterion(name, measure, smaller(name), cheap=True, honours=has_coordinates)

@@ -1,11 +1,14 @@
-"""Every candidate's per-cluster sums, stacked, so that a cheap criterion is a few array operations.
+"""Every candidate's per-cluster sums, from which a cheap criterion follows without a pass.
 
 A candidate's noise is one more cluster here. So calling rows noise gains nothing over giving them a label.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -20,10 +23,7 @@ def has_coordinates(metric: Metric) -> bool:
 
 @dataclass(frozen=True)
 class Sums:
-    counts: np.ndarray  # (clusters of all candidates,)
-    means: np.ndarray  # (those, features)
-    scatter: np.ndarray  # (those, features)
-    k: np.ndarray  # (candidates,) how many of them each has
+    each: list[Moments]  # Per candidate.
     total: Moments  # All rows as one cluster.
 
     @staticmethod
@@ -31,36 +31,24 @@ class Sums:
         if "sums" not in evidence.memo:
             total = _total(evidence)
             each = [_with_noise(candidate.measured.moments, total) for candidate in evidence.candidates]
-            evidence.memo["sums"] = Sums(
-                np.concatenate([moments.counts for moments in each]),
-                np.concatenate([moments.means for moments in each]),
-                np.concatenate([moments.scatter for moments in each]),
-                np.array([len(moments.counts) for moments in each]),
-                total,
-            )
+            evidence.memo["sums"] = Sums(each, total)
         return evidence.memo["sums"]
 
-    @property
-    def starts(self) -> np.ndarray:
-        return np.cumsum(self.k) - self.k
+    def per_candidate(self, measure: Callable[[Moments], Any]) -> np.ndarray:
+        return np.array([measure(moments) for moments in self.each])
 
-    def per_candidate(self, values: np.ndarray) -> np.ndarray:
-        """Add up the first axis over each candidate's clusters."""
-        return np.add.reduceat(values, self.starts)
+    @cached_property
+    def k(self) -> np.ndarray:
+        return self.per_candidate(lambda moments: len(moments.counts))
 
-    @property
+    @cached_property
     def distortion(self) -> np.ndarray:
-        return self.per_candidate(self.scatter.sum(axis=1))
+        return self.per_candidate(lambda moments: moments.scatter.sum())
 
     @property
     def varying(self) -> np.ndarray:
         """Which columns are not constant."""
         return self.total.scatter[0] > 0
-
-    def varying_columns(self) -> list[np.ndarray]:
-        """Their positions, a few at a time: thousands of clusters make temporaries of wide data large."""
-        columns = np.flatnonzero(self.varying)
-        return np.array_split(columns, len(columns) // 64 + 1)
 
 
 def _as_one(moments: Moments) -> Moments:

@@ -170,6 +170,7 @@ def _sample(name: str, groups: Sequence[Group]) -> Sample:
             break
         if len(piece) < count:
             break
+    pa.default_memory_pool().release_unused()  # The pages of a wide file are large.
     return Sample.of_arrow(name, pieces[0], stored, "first")
 
 

@@ -1,4 +1,4 @@
-"""What surrounds each task's function on a worker of another process: a version check, one BLAS thread, quiet."""
+"""What surrounds each task's function on a worker of another process: a version check, tuned libraries, quiet."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import threading
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +17,7 @@ from dask.delayed import Delayed
 from threadpoolctl import ThreadpoolController
 
 from ..version import __version__
+from .heap import reusing_freed_memory
 from .scratch import ScratchLost, this_worker
 
 _TOKEN = uuid.uuid4().hex
@@ -43,7 +44,7 @@ class Call:
         try:
             if self.version != __version__:  # It joined after the run's own check.
                 raise other_version("A worker", __version__, self.version)
-            with nullcontext() if self.process == (_TOKEN, os.getpid()) else _blas.one_thread():
+            with nullcontext() if self.process == (_TOKEN, os.getpid()) else _tuning.applied():
                 return self.function(*args)
         except (ValueError, ScratchLost):
             if this_worker() is not None:  # The client reports or mends these, so the worker need not log them.
@@ -63,18 +64,18 @@ def _libraries(n_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class _Blas:
-    """The limit is the whole process's, and the worker may be the user's, so the last task out lifts it."""
+class _Tuning:
+    """These settings are the whole process's, and the worker may be the user's, so the last task out lifts them."""
 
     def __init__(self) -> None:
-        self._lock, self._running = threading.Lock(), 0
-        self._limit: Any = None
+        self._lock, self._running, self._undo = threading.Lock(), 0, ExitStack()
 
     @contextmanager
-    def one_thread(self) -> Iterator[None]:
+    def applied(self) -> Iterator[None]:
         with self._lock:
             if not self._running:
-                self._limit = _libraries(len(sys.modules)).limit(limits=1, user_api="blas")
+                self._undo.enter_context(_libraries(len(sys.modules)).limit(limits=1, user_api="blas"))
+                self._undo.enter_context(reusing_freed_memory())
             self._running += 1
         try:
             yield
@@ -82,7 +83,7 @@ class _Blas:
             with self._lock:
                 self._running -= 1
                 if not self._running:
-                    self._limit.restore_original_limits()
+                    self._undo.close()
 
 
-_blas = _Blas()
+_tuning = _Tuning()

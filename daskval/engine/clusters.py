@@ -25,6 +25,7 @@ from .workers import check_versions, watching
 START_ATTEMPTS = 3
 _LOCAL_SETTINGS = {
     "distributed.worker.memory.pause": False,  # The plan has checked the memory, and a paused worker may never go on.
+    "distributed.admin.tick.interval": "1s",  # Fifty ticks a second in each process take from the workers' cores.
     "distributed.worker.profile.enabled": False,
     "distributed.worker.http.routes": [],
     "distributed.scheduler.http.routes": [],

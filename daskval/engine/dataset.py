@@ -128,7 +128,7 @@ class Dataset:
             window, owner = self.table.window(start, stop)
             codes = [labels.codes(start, stop) for labels in self.given.values()]
             inputs = function, window, start, extra, self._recipe, list(self.given), *codes, *args
-            tasks.append(task(_on_chunk, *inputs, near=owner, name=function.__name__))
+            tasks.append(task(_on_chunk, *inputs, near=owner, turn=start, name=function.__name__))
         return tasks
 
     def kept_rows(self) -> np.ndarray:

@@ -18,7 +18,7 @@ from ..models import Labeller
 from .dataset import Chunk
 from .given import GivenLabels
 from .runner import Runner, same, task
-from .table import block_rows, ranges
+from .table import block_ranges
 
 
 def label_chunk(chunk: Chunk, labeller: Labeller) -> np.ndarray:
@@ -82,7 +82,7 @@ class Input:
 
     def _blocks(self) -> list[tuple[int, int]]:
         schema, n_rows = self.source.schema, self.source.n_rows or 0
-        return ranges(n_rows, block_rows(n_rows, len(schema.features) * np.dtype(schema.dtype).itemsize))
+        return block_ranges(n_rows, len(schema.features) * np.dtype(schema.dtype).itemsize)
 
     def check_unchanged(self) -> None:
         """Labels of large data in memory are worked out on demand, from rows that the user can still overwrite."""

@@ -14,7 +14,7 @@ from ..kernels import tiles
 from ..metrics import Metric
 from ..points import SHARED_MATRIX_ROWS
 from .runner import Runner
-from .table import block_rows
+from .table import block_ranges, block_rows
 
 SORTED_ROWS = 5_000_000
 SORTED_VALUES = 100_000_000
@@ -172,9 +172,9 @@ class Plan:
             "sorted": "exact, from sorted columns",
             "sampled": "estimated from samples, with 95% intervals",
         }
-        step, (fewest, most) = block_rows(self.n_rows, self.row_bytes), self.passes
+        blocks, (fewest, most) = block_ranges(self.n_rows, self.row_bytes), self.passes
         lines = [
-            ("Rows", f"{self.n_rows:,} x {self.width}, in {-(-self.n_rows // step):,} blocks of up to {step:,}"),
+            ("Rows", f"{self.n_rows:,} x {self.width}, in {len(blocks):,} blocks of up to {blocks[0][1]:,}"),
             ("Candidates", f"{self.n_candidates}"),
             *(("Fitted on", f"{how}: {', '.join(names)}") for how, names in fitted.items()),
             ("Silhouettes", scoring[self.scoring]),

@@ -19,10 +19,15 @@ from .progress import progress_bar
 FAN_IN = 4
 
 
-def task(function: Callable[..., Any], *args: Any, near: str | None = None, name: str = "") -> Delayed:
-    """`function(*args)`, later, preferably on the worker `near`. Arguments that are tasks are computed first."""
+def task(function: Callable[..., Any], *args: Any, near: str | None = None, turn: int = 0, name: str = "") -> Delayed:
+    """`function(*args)`, later, preferably on the worker `near`. Arguments that are tasks are computed first.
+
+    A cluster starts the tasks with the lowest `turn` first.
+    """
     key = f"{(name or getattr(function, '__name__', 'task')).strip('_')}-{uuid.uuid4().hex}"
-    with dask.annotate(workers=[near], allow_other_workers=True) if near else nullcontext():
+    hints: dict[str, Any] = {"workers": [near], "allow_other_workers": True} if near else {}
+    hints |= {"priority": -turn} if turn else {}
+    with dask.annotate(**hints) if hints else nullcontext():
         call = delayed(Call(key, function, args), name=key, traverse=False)
         return call(*(arg for arg in args if isinstance(arg, Delayed)), dask_key_name=key)
 

@@ -28,6 +28,13 @@ def ranges(n_rows: int, step: int) -> list[tuple[int, int]]:
     return [(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 
+def block_ranges(n_rows: int, row_bytes: int) -> list[tuple[int, int]]:
+    """The last blocks of many are small, so that the workers finish a pass together."""
+    step = block_rows(n_rows, row_bytes)
+    tail = (n_rows // step - 2) * step if n_rows > 8 * step else n_rows
+    return ranges(tail, step) + [(tail + a, tail + b) for a, b in ranges(n_rows - tail, max(step // 4, 1))]
+
+
 def overlaps(bounds: np.ndarray, start: int, stop: int) -> Iterator[tuple[int, int, int]]:
     """Each piece bounds[i]:bounds[i + 1] that has rows of start:stop, and which of its rows those are."""
     for piece in range(int(np.searchsorted(bounds, start, "right")) - 1, int(np.searchsorted(bounds, stop))):
@@ -79,7 +86,7 @@ class Table:
         self.part_lengths = [sum(self._staged[at].lengths) for at in range(len(source.parts))]
         self.n_rows = sum(self.part_lengths) if source.n_rows is None else source.n_rows
         self.row_bytes = max(len(source.schema.features), 1) * np.dtype(source.schema.dtype).itemsize
-        self.blocks = ranges(self.n_rows, block_rows(self.n_rows, self.row_bytes))
+        self.blocks = block_ranges(self.n_rows, self.row_bytes)
 
     def _stage_missing(self) -> None:
         missing = [at for at in range(len(self.source.parts)) if at not in self._staged]
@@ -120,6 +127,6 @@ class Table:
         """A task `function(window, first row, *args)` for each block."""
         windows = [self.window(*block) for block in self.blocks]
         return [
-            task(function, window, start, *args, near=owner)
+            task(function, window, start, *args, near=owner, turn=start)
             for (window, owner), (start, _) in zip(windows, self.blocks, strict=True)
         ]

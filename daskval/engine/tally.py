@@ -36,8 +36,8 @@ class Tally:
     labels: list[np.ndarray]  # Pieces (candidates, input rows); -1 for a dropped row.
 
     def __sizeof__(self) -> int:
-        """So that Dask spills it in time."""
-        return sum(2 * each.means.nbytes for each in self.moments + self.raw) + sum(map(sys.getsizeof, self.drawn))
+        """With the room that a merge takes, which is twice as much again, so that Dask spills in time."""
+        return sum(6 * each.means.nbytes for each in self.moments + self.raw) + sum(map(sys.getsizeof, self.drawn))
 
     @staticmethod
     def merge(parts: Sequence[Tally]) -> Tally:

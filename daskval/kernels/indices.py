@@ -9,27 +9,19 @@ from .tiles import TILE_REFS, fill_tile
 
 @reduction
 def add_radii(
-    values: np.ndarray,
-    weights: np.ndarray,
-    labels: np.ndarray,
-    starts: np.ndarray,
-    ends: np.ndarray,
-    centres: np.ndarray,
-    sums: np.ndarray,
+    values: np.ndarray, weights: np.ndarray, labels: np.ndarray, centres: np.ndarray, sums: np.ndarray
 ) -> None:
     """Add to sums[c] each row's weighted distance to centre c, its weighted square, and its weight.
 
-    Labelling m owns centres starts[m] to ends[m], and its noise belongs to the last of them.
+    Noise belongs to the last centre.
     """
-    for first in range(0, len(values), 256):  # These rows stay in the cache for every labelling.
-        for m in range(len(labels)):
-            for i in range(first, min(first + 256, len(values))):
-                c, squared = starts[m] + labels[m, i] if labels[m, i] >= 0 else ends[m] - 1, 0.0
-                for feature in range(values.shape[1]):
-                    squared += (values[i, feature] - centres[c, feature]) ** 2
-                sums[c, 0] += weights[i] * np.sqrt(squared)
-                sums[c, 1] += weights[i] * squared
-                sums[c, 2] += weights[i]
+    for i in range(len(values)):
+        c, squared = labels[i] if labels[i] >= 0 else len(centres) - 1, 0.0
+        for feature in range(values.shape[1]):
+            squared += (values[i, feature] - centres[c, feature]) ** 2
+        sums[c, 0] += weights[i] * np.sqrt(squared)
+        sums[c, 1] += weights[i] * squared
+        sums[c, 2] += weights[i]
 
 
 @kernel
