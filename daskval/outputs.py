@@ -77,6 +77,11 @@ def write_text(path: Path, text: str) -> None:
         publish(scratch / "text", path)
 
 
+def check_page_target(name: str, has_content: bool) -> None:
+    if has_content and not name.lower().endswith((".html", ".htm")):
+        raise ValueError(f"{name} exists and is not a web page, so it is not replaced. Use a name such as report.html.")
+
+
 def _written(folder: Path) -> dict[str, list[str]]:
     """For each output's name, the stamps of the files that daskval put there."""
     return own_json(folder / LEDGER, "daskval-outputs").get("written", {})

@@ -80,6 +80,7 @@ class Result:
     def position(self, algorithm: str | None = None, k: int | None = None) -> int:
         """Where a candidate is in `candidates`, `kept.labels` and `all_labels`."""
         rows = zip(self.ranking["algorithm"], self.ranking["k"], strict=True)
+        algorithm = None if algorithm is None else str(algorithm)  # `evaluate` takes any keys.
         match = next((row for row in rows if algorithm in (None, row[0]) and k in (None, row[1])), None)
         if match is None:
             raise ValueError(
@@ -214,11 +215,12 @@ class Result:
 
     def report(self, path: str | os.PathLike[str] | None = None) -> str | None:
         """Write one HTML file that works offline, or without a path return its text."""
-        from .outputs import local, write_text
+        from .outputs import check_page_target, local, write_text
         from .report.page import page
 
         if path is None:
             return page(self)
+        check_page_target(os.fspath(path), local(path).is_file() and local(path).stat().st_size > 0)
         write_text(local(path).resolve(), page(self))
         return None
 

@@ -25,6 +25,7 @@ from ..engine.session import keeping_scratch, open_table
 from ..engine.workers import check_paths
 from ..engine.writing import RowLabels
 from ..kernels.jit import announcing_compilation
+from ..outputs import check_page_target
 from ..report import printable, spreadsheet_safe
 from ..request import Request, choose_algorithms, cluster_counts
 from ..result import Result
@@ -88,6 +89,7 @@ def report(flags: Flags) -> None:
         page = _page(folder.load())
     if "out" in flags:
         target = Place.of(flags["out"], flags.get("storage_options"))
+        check_page_target(target.name, target.exists())
         target.parent.make_folder()
         target.write(page)
     else:

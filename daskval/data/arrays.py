@@ -71,7 +71,7 @@ def select(
         schema = for_new_data(like, keys[0] if keys else None)
         positions = matching_positions(like, len(names), name)
     else:
-        labels = resolve(options.label_columns, names, "label_columns")
+        labels = resolve(options.label_columns, names, "labels or truth")
         barred = {*keys, *labels, *resolve(options.exclude, names, "exclude")}
         chosen = names if options.columns is None else resolve(options.columns, names, "columns")
         features = tuple(column for column in chosen if column not in barred)

@@ -16,6 +16,7 @@ import pyarrow.csv
 
 from . import cells
 from .blocks import open_quote
+from .footers import without_footer
 from .heading import Heading, find_heading
 from .layout import Layout, Place
 from .separators import HEAD_ROWS, find_separator, first_rows, usual_width
@@ -24,7 +25,6 @@ from .wording import BadInput, option
 
 _SPELLED_SEPARATORS = {"\\t": "\t", "tab": "\t", "\\s+": " ", "space": " ", "whitespace": " "}
 _REMARK = ("#", "```", "\x1a")
-_TOTAL = re.compile(rb'[\s,;|"]*((?:grand )?totals?|sum):?"?[\t,;|]', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,7 @@ class Delimited:
         return self.sep.encode() + b"\r\n" + (b" \t" if self.padded or self.sep == " " else b"")
 
     def without_footer(self, block: bytes) -> tuple[bytes, list[str]]:
-        """A file's last block without the empty rows and the row of totals that spreadsheets leave."""
-        notes = []
-        content_end = len(block.rstrip(b" \t\r\n" + self.sep.encode()))
-        block = (
-            block[: content_end + len(re.split(rb"[\r\n]", block[content_end:], maxsplit=1)[0])] if content_end else b""
-        )
-        last_line = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
-        total = _TOTAL.match(block, last_line)
-        if total and last_line and total[1] not in block[:last_line]:
-            block = self.without_footer(block[:last_line])[0]
-            notes.append(f"Skipped the last row, which is marked {total[1].decode()!r}.")
-        return block, notes
+        return without_footer(block, self.sep.encode(), len(self.names), self.field_starts)
 
     def parse(self, block: bytes, place: Place, layout: Layout | None = None) -> pa.Table:
         """UTF-8 rows as text columns, or with `layout`'s features as numbers if they are plainly written."""
@@ -96,7 +85,8 @@ class Delimited:
             raise BadInput(
                 f"{place.name}: {place.row(row.number - 1 - len(skipped))} has {row.actual_columns} fields instead of "
                 f"{row.expected_columns}: {row.text[:60]!r}. The file may be cut short, or a separator inside a value "
-                f"may lack quotes. If it was split wrongly, set {option('sep')} or {option('skip_rows')}."
+                f"may lack quotes. Correct or delete that line; if all are split wrongly, set {option('sep')} or "
+                f"{option('skip_rows')}."
             ) from None
         # Among numbers only, a row of bare separators may be a record with every value missing.
         return _without_empty_rows(table) if self.heading.has_text else table

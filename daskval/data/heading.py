@@ -16,6 +16,10 @@ from .separators import usual_width
 from .source import ReadOptions
 from .wording import option
 
+_PLACEHOLDER = re.compile(
+    r"[-\u2013\u2014*?.]*|unknown|missing|pending|none|nil|tb[acd]|n\.? ?[ad]\.?|not \w+|no data", re.IGNORECASE
+)
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -130,4 +134,6 @@ def _is_units(grid: _Grid, at: int) -> bool:
     if grid.numbers[at].any() or not words:
         return False
     text = grid.used & ~grid.numeric
+    if grid.filled[at, text].any() and all(map(_PLACEHOLDER.fullmatch, compress(grid.cells[at], grid.numeric))):
+        return False
     return bool(words >= 2 or (text.any() and not grid.filled[at, text].any()))

@@ -54,9 +54,12 @@ def _parse_any(block: bytes, place: Place, names: Sequence[str] | None) -> pa.Ta
             record = None
         if not isinstance(record, dict):
             shown = line[:60].decode(errors="replace")
+            remedy = "Check whether the file was cut short"
+            if line.lstrip().startswith(b"["):
+                remedy = "Convert an array with pandas.read_json(...).to_json(..., orient='records', lines=True)"
             raise BadInput(
                 f"{place.name}: {place.row(len(records))} is not a JSON object: {shown!r}. "
-                "JSON Lines has one whole object on each line. Check whether the file was cut short."
+                f"JSON Lines has one whole object on each line. {remedy}."
             )
         records.append(record)
     keys = names or dict.fromkeys(key for record in records for key in record)

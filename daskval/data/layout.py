@@ -93,7 +93,7 @@ class Layout:
                 raise BadInput(
                     f"{place.name}: column {feature.name!r}, {place.row(stray.position)} holds "
                     f"{str(stray.value)[:60]!r}, which is not {stray.expected}. "
-                    f"Correct or empty that cell, or leave the column out with {option('exclude')}."
+                    f"Correct or empty that cell, or fit without the column, through {option('exclude')}."
                 ) from None
         return converted
 

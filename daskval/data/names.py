@@ -12,10 +12,13 @@ from .wording import BadInput, listed
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _ID_WORDS = {"id", "uuid", "guid", "uid"}
 # Without a word break only a known noun makes an id: "userid", but not "humid" or "lipid".
-_JOINED_ID = re.compile(
+_NOUNS = (
     "(account|case|cell|client|cust|customer|device|doc|employee|event|item|member|movie|object|order|passenger"
-    "|patient|person|product|record|respondent|row|sample|session|store|student|subject|transaction|user)id"
+    "|patient|person|product|record|respondent|row|sample|session|store|student|subject|transaction|user)"
 )
+_JOINED_ID = re.compile(_NOUNS + "id")
+_SERIAL = re.compile(rf"({_NOUNS}|invoice|policy|serial|ticket)(no|nr|num|number|key|code)|(tele)?phone(no|number)?")
+_DATE_WORDS = {"date", "datum", "datetime", "timestamp", "dob"}
 _ROW_NUMBER = re.compile(r"unnamed: 0(\.\d+)?|index|idx|level_0|row|row[ _.]?(names?|number|num|no)")
 
 
@@ -36,8 +39,22 @@ def is_row_number_name(name: str) -> bool:
     return bool(_ROW_NUMBER.fullmatch(name.lower()))
 
 
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(name)] or [""]
+
+
+def is_serial_name(name: str) -> bool:
+    """Weaker than an id's name: `cell_number` may be a count."""
+    return bool(_SERIAL.fullmatch("".join(_words(name))))
+
+
+def is_date_name(name: str) -> bool:
+    words = _words(name)
+    return bool({words[0], words[-1]} & _DATE_WORDS) and not {"to", "since", "until", "from"} & set(words)
+
+
 def is_id_name(name: str) -> bool:
-    words = [word.lower() for word in _WORDS.findall(name)] or [""]
+    words = _words(name)
     return bool({words[0], words[-1]} & _ID_WORDS or _JOINED_ID.fullmatch(name.lower()))
 
 

@@ -85,6 +85,8 @@ def _open_arrow(table: pa.Table, options: ReadOptions, like: Schema | None) -> S
 
 
 def _open_plain(data: Any, options: ReadOptions, like: Schema | None) -> Source:
+    if isinstance(data, dict) and data and all(value is None or np.isscalar(value) for value in data.values()):
+        data = [data]
     is_records = isinstance(data, list | tuple) and data and isinstance(data[0], dict)
     try:
         array = pd.DataFrame(data) if isinstance(data, dict) or is_records else np.asanyarray(data)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from . import cells
 from .layout import Feature, Layout
-from .names import is_id_name, is_row_number_name, resolve, unique_names
+from .names import is_date_name, is_id_name, is_row_number_name, is_serial_name, resolve, unique_names
 from .source import ReadOptions, Schema
 from .wording import BadInput, listed, option
 
@@ -86,7 +86,7 @@ def assign_roles(sample: Sample, options: ReadOptions, like: Schema | None) -> t
 
 def _decide(sample: Sample, options: ReadOptions) -> tuple[Schema, list[Feature]]:
     names = sample.table.column_names
-    labels = resolve(options.label_columns, names, "label_columns")
+    labels = resolve(options.label_columns, names, "labels or truth")
     chosen = resolve(options.columns, names, "columns")
     key = _named_id(options, names)
     barred = {*resolve(options.exclude, names, "exclude"), *labels, key}
@@ -97,10 +97,12 @@ def _decide(sample: Sample, options: ReadOptions) -> tuple[Schema, list[Feature]
 
     named = set(chosen)
     ids = [] if options.id_column is False else _evident_ids(sample, [name for name in free if name not in named])
+    dated = [] if options.mixed else [name for name in free if name not in ids and _is_numeric_date(sample, name)]
     if options.columns is not None:
         used = [name for name in chosen if name not in barred]
     else:
         used = [name for name in free if usable(name) and name not in ids and name not in sample.index]
+        used = [name for name in used if name not in dated] or used
         if all(sample.content(name) == "empty" for name in used):
             used = [name for name in ids if usable(name)][-1:] or used
             ids = [name for name in ids if name not in used]
@@ -119,7 +121,7 @@ def _decide(sample: Sample, options: ReadOptions) -> tuple[Schema, list[Feature]
     rest = [name for name in free if name not in taken]
     carried = [name for name in rest if sample.content(name) in ("text", "date", "code")]
     if options.columns is None:
-        notes += _notes_on_unused(sample, rest, ids)
+        notes += _notes_on_unused(sample, rest, ids, dated)
 
     features = [_feature(sample, name, options.mixed) for name in used]
     carried += [feature.name for feature in features if feature.reading == "category"]
@@ -167,13 +169,14 @@ def _evident_ids(sample: Sample, candidates: Sequence[str]) -> list[str]:
     first = sample.table.column_names[0]
     named = [name for name in candidates if is_id_name(name) and _could_be_id(sample, name)]
     index = [name for name in candidates if name in sample.index]
+    serials = [name for name in candidates if is_serial_name(name) and _is_serial(sample, name)]
     numbering = [
         name
         for name in candidates
         if (is_row_number_name(name) and (name == first or ":" in name) and _could_be_id(sample, name))
         or (name == first and _is_counter(sample, name))
     ]
-    return list(dict.fromkeys(named + index + numbering))
+    return list(dict.fromkeys(named + index + serials + numbering))
 
 
 def _leading_numbers(sample: Sample, name: str) -> np.ndarray | None:
@@ -193,6 +196,19 @@ def _could_be_id(sample: Sample, name: str) -> bool:
     return values is None or not (values > np.floor(values)).any()
 
 
+def _is_serial(sample: Sample, name: str) -> bool:
+    values = sample.first_values(name).drop_null()
+    return _could_be_id(sample, name) and len(values.unique()) == len(values)
+
+
+def _is_numeric_date(sample: Sample, name: str) -> bool:
+    """As in 20240131, a spreadsheet's 45322, or seconds since 1970."""
+    if not is_date_name(name) or sample.content(name) != "number":
+        return False
+    values = _leading_numbers(sample, name)
+    return values is not None and not (values < 10_000).any()
+
+
 def _is_counter(sample: Sample, name: str) -> bool:
     if len(sample.table) < COUNTER_ROWS or sample.content(name) not in ("number", "code"):
         return False
@@ -200,7 +216,7 @@ def _is_counter(sample: Sample, name: str) -> bool:
     return values is not None and any(counts_rows(values))
 
 
-def _notes_on_unused(sample: Sample, unused: Sequence[str], ids: Sequence[str]) -> list[str]:
+def _notes_on_unused(sample: Sample, unused: Sequence[str], ids: Sequence[str], dated: Sequence[str]) -> list[str]:
     reasons = {
         "id": "Not clustered, as they look like ids",
         "text": "Text and categories are not clustered",
@@ -210,7 +226,8 @@ def _notes_on_unused(sample: Sample, unused: Sequence[str], ids: Sequence[str]) 
     }
     groups: dict[str, list[str]] = {}
     for name in unused:
-        groups.setdefault("id" if name in ids or name in sample.index else sample.content(name), []).append(name)
+        reason = "id" if name in ids or name in sample.index else "date" if name in dated else sample.content(name)
+        groups.setdefault(reason, []).append(name)
     return [f"{reasons[reason]}: {listed(names)}." for reason, names in groups.items()]
 
 
@@ -289,6 +306,8 @@ def matching_positions(like: Schema, n_columns: int, name: str) -> list[int | No
     raise BadInput(
         f"{name} has {n_columns} columns to cluster, but the result was fitted on {len(like.features)}: "
         f"{listed(like.features)}. Pass those columns, in that order."
+        + " A single row needs two dimensions, as in X[:1]."
+        * (n_columns == 1)
     )
 
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from .blocks import blocks, last_row_end, row_boundary
 from .delimited import Delimited, sniff
+from .footers import without_sums
 from .json_lines import JsonLines
 from .layout import Layout, Place
 from .locations import Location, name_of
@@ -88,9 +89,11 @@ def text_source(files: Sequence[Location], kind: str, options: ReadOptions, like
         with file.guarded():
             text, body = _inspect(file, content, True, kind, options)
             body, footer_notes = text.format.without_footer(body)
-            tables.append((file.name, text.parse(body, Place(file.name))))
+            table = text.parse(body, Place(file.name))
+        table, sum_notes = (table, []) if kind == "jsonl" else without_sums(table)
+        tables.append((file.name, table))
         texts.append(text)
-        notes += footer_notes
+        notes += footer_notes + sum_notes
     sample = _sample(name, texts[0], [table for _, table in tables], "all", notes)
     return parsed_files_source(sample, [named for named in tables if len(named[1])], options, like)
 
@@ -189,9 +192,9 @@ def _inspect(file: Location, head: bytes, is_whole: bool, kind: str, options: Re
         format_, before_data = sniff(text, file.name, options)
         start += len(text[:before_data].encode(_block_encoding(encoding)))
     body = head[start:]
-    return TextFile(file, encoding, format_, start), body if is_whole else body[
-        : last_row_end(body, format_.field_starts)
-    ]
+    if not is_whole:
+        body = body[: last_row_end(body, format_.field_starts)]
+    return TextFile(file, encoding, format_, start), body
 
 
 def _encoding(head: bytes, name: str, given: str | None) -> str:

@@ -63,6 +63,8 @@ def _obstacle(algorithm: Algorithm, k: int, points: Points, n_rows: int, n_disti
         return f"{algorithm.name} cannot honour the {points.metric.name} metric. Use another algorithm, such as pam."
     if k >= n_rows:
         return f"k={k} needs at least {k + 1} rows, but the data has {n_rows}. Lower k."
+    if n_distinct == 1:
+        return "All rows are equal, so there is nothing to cluster. Check which columns were used."
     if k > n_distinct:
         return f"k={k} needs {k} distinct rows, but the data has only {n_distinct}. Lower k."
     if k > len(points):

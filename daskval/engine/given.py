@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import dask
@@ -13,6 +14,7 @@ from .runner import task
 from .table import Table, overlaps
 
 MOST_CLUSTERS = 100_000
+_REMEDY = "Pass several labellings as {'a': labels_a, 'b': labels_b}, and an estimator's as its fit_predict(X)."
 _Coded = tuple[np.ndarray, list[Any]]  # Codes, -1 where missing, and the label of each code.
 
 
@@ -22,14 +24,19 @@ def _encode(labels: Any) -> _Coded:
     if isinstance(labels, pd.DataFrame):
         labels = labels.iloc[:, 0] if labels.shape[1] == 1 else labels.to_numpy()
     if not hasattr(labels, "shape"):
+        if not isinstance(labels, Iterable):
+            raise ValueError(f"Labels must be one value per row, not {type(labels).__name__}. {_REMEDY}")
         labels = pd.Series(list(labels), dtype=object)  # NumPy would turn 1 and "1" into one label.
     if len(labels.shape) == 2 and labels.shape[1] == 1:
         labels = np.asarray(labels)[:, 0]
     if len(labels.shape) != 1:
         raise ValueError(f"Labels must be one value per row, but their shape is {labels.shape}.")
-    codes, names = pd.factorize(
-        labels if isinstance(labels, pd.Series | pd.Index | pd.Categorical) else np.asarray(labels)
-    )
+    try:
+        codes, names = pd.factorize(
+            labels if isinstance(labels, pd.Series | pd.Index | pd.Categorical) else np.asarray(labels)
+        )
+    except TypeError as error:
+        raise ValueError(f"Labels must be one hashable value per row ({error}). {_REMEDY}") from None
     return codes.astype(np.min_scalar_type(-len(names) - 1)), names.tolist()
 
 

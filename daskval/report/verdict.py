@@ -142,9 +142,10 @@ def data_sentence(result: Result) -> str:
     scaling = _SCALINGS.get(preparation.scaling, preparation.scaling)
     reduced = f", reduced to {counted(preparation.width, 'component')}" if result.settings.get("pca") else ""
     distance = metric.name + (f" (p={metric.p:g})" if metric.p else "")
-    return printable(
-        f"{rows} x {counted(len(preparation.features), 'column')}, {scaling}{reduced}; {distance} distance."
-    )
+    columns = counted(len(preparation.features), "column")
+    if result.schema.is_table and result.schema.has_names and len(preparation.features) <= 12:
+        columns += f" ({', '.join(printable(name, 24) for name in preparation.features)})"
+    return printable(f"{rows} x {columns}, {scaling}{reduced}; {distance} distance.")
 
 
 def sizes_sentence(result: Result, at: int, most: int = 12) -> str:

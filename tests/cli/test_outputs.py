@@ -42,6 +42,10 @@ def test_out_holds_the_result_ranking_labels_report_and_checkpoint(fitted, comma
     command("report", out, "--out", "pages/copy.html")
     for page in (out / "report.html", tmp_path / "pages" / "copy.html"):
         assert "ward" in page.read_text(encoding="utf-8")
+    with pytest.raises(ValueError, match="not a web page"):
+        expected.report(out / "labels.csv")
+    assert "not a web page" in command("report", out, "--out", out / "labels.csv", status=2).err
+    assert read_text(out / "labels.csv").equals(labels)
 
 
 def test_large_labels_are_parquet_parts_in_input_order_from_one_parse(fitted, command, tmp_path, monkeypatch):

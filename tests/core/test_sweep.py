@@ -143,3 +143,20 @@ def test_bad_input_is_refused_before_any_fit(data, keywords, message):
     with pytest.raises(ValueError, match=message):
         daskval.compare(data, **{"algorithms": spy} | keywords)
     assert not fits
+
+
+@pytest.mark.parametrize("labels", [[np.zeros(6), np.ones(6)], {"x": None}, {"x": [[0], [1]] * 3}])
+def test_malformed_labellings_get_a_remedy(labels):
+    with pytest.raises(ValueError, match="Pass several labellings as"):
+        daskval.evaluate(np.arange(6.0), labels)
+
+
+def test_labellings_are_found_by_their_own_keys():
+    assert daskval.evaluate(np.arange(6.0), {0.5: [1, 1, 1, 2, 2, 2]}).labels(0.5).tolist() == [1, 1, 1, 2, 2, 2]
+
+
+def test_one_record_can_be_predicted():
+    table = {"a": [0.0, 1, 2, 10, 11, 13], "b": [0.0, 1, 0, 5, 6, 5]}
+    result = daskval.compare(table, 2, "ward")
+    assert result.predict({"b": 5, "a": 12}).tolist() == [result.labels()[-1]]
+    assert "2 columns (a, b)" in str(result)

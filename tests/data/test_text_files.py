@@ -34,6 +34,11 @@ SPELLINGS = {
     "units": lambda table: with_line(table.to_csv(index=False), 1, ",,EUR,mg,"),
     "empty rows": lambda table: with_line(table.to_csv(index=False), 9, "\n  \n,,,,") + "\n,,,,\n\n",
     "totals": lambda table: table.to_csv(index=False) + "Total,,1000,99,\n",
+    "totals and notes": lambda table: (
+        table.to_csv(index=False) + "Total (120),,1000,99,\nAverage,,10,9,\nAs of May,,,,\n"
+    ),
+    "a source": lambda table: table.to_csv(index=False, lineterminator="\r\n") + "\r\nSource: census, 2020\r\n",
+    "a row count": lambda table: table.to_csv(index=False) + "(120 rows)\n",
     "trailing separator": lambda table: table.to_csv(index=False, lineterminator=",\n"),
 }
 
@@ -61,6 +66,44 @@ def test_numbers_can_be_names(names, read, tmp_path):
     pd.DataFrame(values, columns=names).to_csv(tmp_path / "a.csv", index=False)
     assert_array_equal(read(tmp_path / "a.csv")[1].values, values)
     assert len(read(tmp_path / "a.csv", header=False)[1]) == 31
+
+
+SHOPS = "name,a,b\n" + "".join(f"{name},{at}.5,{at * at}\n" for at, name in enumerate(["TotalEnergies", *"bcdefg"]))
+
+
+@pytest.mark.parametrize("footer", ["Total,1,2\n", ",24.5,91\n", "Razem,24.5,91\n\nAll prices in EUR\n", "All,1,2"])
+def test_totals_are_not_data(footer, read, tmp_path):
+    (tmp_path / "a.csv").write_text(SHOPS + footer)
+    schema, rows = read(tmp_path / "a.csv")
+    assert len(rows) == 7
+    assert any(note.startswith("Skipped") for note in schema.notes)
+
+
+@pytest.mark.parametrize(
+    ("last", "count"),
+    [("h,24.5,90\n", 8), ("New York,,\n", 8), ("All,1,2\nh,1,2\nAll,3,4\n", 10), ('"h\n\nTotal, said she",1,2\n', 8)],
+)
+def test_last_rows_that_only_resemble_a_footer_stay(last, count, read, tmp_path):
+    (tmp_path / "a.csv").write_text(SHOPS + last)
+    assert len(read(tmp_path / "a.csv")[1]) == count
+
+
+def test_placeholders_in_the_first_row_are_not_units(read, tmp_path):
+    (tmp_path / "a.csv").write_text("name,a,b\nz,unknown,unknown\n" + "y,1,2\n" * 60)
+    with pytest.raises(ValueError, match=r"row 1 .* holds 'unknown'"):
+        read(tmp_path / "a.csv")
+
+
+def test_serial_numbers_and_dates_written_as_numbers_are_not_features(read, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.random(40), "OrderNo": rng.permutation(40), "cell_number": rng.integers(9, size=40)})
+    table = table.assign(order_date=20240101 + rng.integers(28, size=40), sales_to_date=rng.uniform(1e4, 1e5, 40))
+    table.to_csv(tmp_path / "a.csv", index=False)
+    for data in (table, tmp_path / "a.csv"):
+        schema = read(data)[0]
+        assert (schema.features, schema.id_column) == (("x", "cell_number", "sales_to_date"), "OrderNo")
+        assert "Dates are not clustered: 'order_date'." in schema.notes
+    assert read(table, columns=["x", "order_date"])[0].features == ("x", "order_date")
 
 
 def test_a_list_of_tags_does_not_set_the_separator(read, tmp_path):

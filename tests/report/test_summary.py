@@ -25,7 +25,7 @@ def test_verdict_sizes_scaling_and_notes(iris):
     text = words(with_findings(iris))
     assert text.startswith("Best: single at k=2, with a silhouette of 0.582.")
     assert "Cluster sizes: 100 / 50." in text
-    assert "150 rows x 4 columns, scaled to z-scores" in text
+    assert "150 rows x 4 columns (sepal_length, sepal_width, petal_length, petal_width), scaled to z-scores" in text
     assert all(note in text for note in iris.notes)
     assert str(iris) == repr(iris) == iris.summary()
 
