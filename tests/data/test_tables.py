@@ -160,6 +160,8 @@ def test_new_data_is_matched_by_name_or_else_by_position(read, customers, expect
 
 @pytest.mark.parametrize("type_", [pa.list_(pa.float32()), pa.list_(pa.float32(), 5)])
 def test_a_list_column_is_an_array(type_, read, tmp_path):
+    if pa.types.is_fixed_size_list(type_) and int(pa.__version__.split(".")[0]) < 26:
+        pytest.skip("This pyarrow cannot read a missing list of fixed size from Parquet.")
     vectors = np.random.default_rng(0).random((90, 5), np.float32)
     table = pa.table({"doc_id": range(90), "embedding": pa.array([*vectors[:-1], None], type_)})
     vectors[-1] = np.nan

@@ -39,7 +39,7 @@ SPELLINGS = {
     ),
     "a source": lambda table: table.to_csv(index=False, lineterminator="\r\n") + "\r\nSource: census, 2020\r\n",
     "a row count": lambda table: table.to_csv(index=False) + "(120 rows)\n",
-    "trailing separator": lambda table: table.to_csv(index=False, lineterminator=",\n"),
+    "trailing separator": lambda table: table.to_csv(index=False, lineterminator="\n").replace("\n", ",\n"),
 }
 
 
