@@ -8,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from .kernels.cells import common_cells
+from .kernels.cells import cell_keys
 from .metrics import Metric
 from .plain import storable
 
@@ -117,11 +117,11 @@ class Labeller:
         self.tables: list[np.ndarray] = [model.table for model in models]
         for at in range(len(self.routers)):
             mine = [m for m, router in enumerate(self.router_of) if router == at]
-            order, ends = common_cells(np.array([self.tables[m] for m in mine]))
-            self.merged.append(np.empty(len(order), np.int32))
-            self.merged[at][order] = np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0))
+            keys = cell_keys([self.tables[m] for m in mine])
+            _, examples, merged = np.unique(keys, return_index=True, return_inverse=True)
+            self.merged.append(merged.astype(np.int32))
             for m in mine:
-                self.tables[m] = self.tables[m][order[ends - 1]].astype(self.dtype)
+                self.tables[m] = self.tables[m][examples].astype(self.dtype)
         self.n_cells = [int(merged.max()) + 1 for merged in self.merged]
 
     def cells(self, block: Block) -> np.ndarray:

@@ -145,7 +145,7 @@ def by_pairs(data: Dataset, labeller: Labeller, sizes: np.ndarray, per_row: bool
         cuts = sorted({min(round(n * (1 - np.sqrt(1 - at / count)) / 64) * 64, n) for at in range(count)} | {n})
         sums = [task(_mirrored_sums, columns[0], metric, len(sizes), *rows) for rows in pairwise(cuts)]
         return [task(_score_mirrored, fold(added, sums), columns[0], labeller.offsets, sizes, per_row)]
-    step = min(max(-(-n // 32 // 64) * 64, 512, 2**24 // n // 64 * 64), 2**14, data.table.blocks[0][1])
+    step = min(max(-(-n // 32 // 64) * 64, 512, 2**25 // n // 64 * 64), 2**14, data.table.blocks[0][1])
     return data.map(_score_strip, sent, task(listed, *columns), sizes, per_row, step=step)
 
 

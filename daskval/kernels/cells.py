@@ -4,13 +4,14 @@ Columns that agree under every labelling form a cell, and a distance is added on
 form a group with few cells of its own. A finished cell is added once per group, and a group's cell once per labelling.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .jit import kernel
 from .products import fill_by_products, fill_half_norms
-from .simd import BAND_ROWS, add_into, lane_count, lane_sum, load_band, multiply_add, splat, widen
+from .simd import BAND_ROWS, add_into, lane_count, lane_sum, load_band, multiply_add, splat, store, widen
 from .tiles import TILE_REFS, aligned, fill_tile, writable
 
 GROUP_CELLS = 96
@@ -23,13 +24,19 @@ class Cells(NamedTuple):
     n_targets: int
 
 
-def common_cells(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An order of the columns of `labels` (labellings, n) that keeps equal ones together, and where each run ends."""
-    keys = np.zeros(labels.shape[1], np.uint64)
-    for labelling in labels:  # A 64-bit hash, each step of which is one to one.
+def cell_keys(labels: np.ndarray | Sequence[np.ndarray]) -> np.ndarray:
+    """A number for each column of `labels` (labellings, n), which equal columns share."""
+    keys = labels[0].astype(np.int64).view(np.uint64)
+    for labelling in labels[1:]:  # A 64-bit hash, each step of which is one to one.
         keys *= np.uint64(0x2545F4914F6CDD1D)
         keys ^= keys >> np.uint64(29)
         np.add(keys.view(np.int64), labelling, out=keys.view(np.int64))
+    return keys
+
+
+def common_cells(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An order of the columns that keeps equal ones together, and where each run ends."""
+    keys = cell_keys(labels)
     order = np.argsort(keys, kind="stable")
     return order, np.append(np.flatnonzero(np.diff(keys[order])) + 1, len(order))[: len(order)]
 
@@ -160,8 +167,7 @@ def _add_sums(
     for panel in range(0, len(panels), band):
         rows, place = panels[panel : panel + band], first_row + panel * lane_count(panels)
         for target in range(len(partial)):
-            for lane in range(width):
-                partial[target, lane] = 0
+            store(partial, target * width, zero)
         begin = cell = n_masks = 0
         if len(mirrored):
             begin = place
@@ -184,18 +190,22 @@ def _add_sums(
             if not filled:
                 fill_tile(form, parameter, rows, refs[start:stop], tile)
             for j in range(start, stop):
-                total = multiply_add(widen(load_band(tile, (j - start) * width)), splat(zero, weights[j]), total)
-                if j + 1 == ends[cell]:
+                total = multiply_add(
+                    widen(load_band(tile, (j - start) * width)), splat(zero, weights[np.uintp(j)]), total
+                )
+                if j + 1 == ends[np.uintp(cell)]:
                     for group in range(targets.shape[1]):
                         add_into(partial, targets[cell, group] * width, total)
                     cell, total = cell + 1, zero
             for m in range(n_masks):
                 mask = load_band(masks, m * width)
                 for j in range(max(start, begin + width), stop):
-                    mirrored[own_cell + m, j] += lane_sum(load_band(tile, (j - start) * width) * mask)
+                    distances = load_band(tile, (j - start) * width)
+                    mirrored[own_cell + m, np.uintp(j)] += lane_sum(distances * mask if n_masks > 1 else distances)
         for link in range(len(links)):
-            for lane in range(width):
-                sums[links[link, 1], place + lane] += partial[links[link, 0], lane]
+            source, target = links[link, 0] * width, links[link, 1] * sums.shape[1] + place
+            for lane in range(0, width, BAND_ROWS):
+                add_into(sums, target + lane, load_band(partial, source + lane))
     for cell in range(len(mirrored)):
         for link in range(len(links)):
             for group in range(targets.shape[1]):
