@@ -15,13 +15,14 @@ from .scratch import Kept, OnDisk, Scratch
 
 BLOCK_BYTES = 32 * 2**20
 MAX_BLOCK_ROWS = 2**19
-MIN_BLOCK_ROWS = 2**12
+MIN_BLOCK_ROWS = 2**13
 
 
 def block_rows(n_rows: int, row_bytes: int) -> int:
     """From the shape alone, so that sums round alike for any chunks or workers."""
     most = min(MAX_BLOCK_ROWS, 2 ** int(np.log2(max(BLOCK_BYTES // row_bytes, 1))))
-    return min(most, max(-(-n_rows // 8), MIN_BLOCK_ROWS))
+    count = min(max(n_rows // MIN_BLOCK_ROWS, 1), 8)
+    return min(most, max(-(-n_rows // count), 1))
 
 
 def ranges(n_rows: int, step: int) -> list[tuple[int, int]]:
