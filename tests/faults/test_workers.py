@@ -36,7 +36,7 @@ def cluster_of(count, folder):
 @pytest.fixture(scope="module")
 def sweep(tmp_path_factory):
     """Sampled and estimated, as large data is."""
-    data = write_in_parts(customers(9000), tmp_path_factory.mktemp("input") / "data")
+    data = write_in_parts(customers(25_000), tmp_path_factory.mktemp("input") / "data")
     arguments = {"data": data, **KEYWORDS, "fit_rows": 300, "exact": False, "precision": 0.02}
     return SimpleNamespace(arguments=arguments, ranking=records(daskval.compare(**arguments).ranking))
 
