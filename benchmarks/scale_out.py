@@ -21,7 +21,7 @@ from harness import blobs, comparison, timed
 
 import daskval
 from daskval.engine.clusters import ClusterChoice, open_client
-from daskval.engine.table import block_ranges
+from daskval.engine.table import block_ranges, block_rows
 
 ROWS, COLUMNS, FILE_ROWS = 10_000_000, 16, 2**19
 PROJECTED_ROWS, PROJECTED_WORKERS = 10**9, 100
@@ -38,6 +38,11 @@ def write_files(folder, n_rows):
 
 def n_blocks(n_rows):
     return len(block_ranges(n_rows, 4 * COLUMNS))
+
+
+def full_blocks(n_rows):
+    """The last few are smaller."""
+    return n_rows / block_rows(n_rows, 4 * COLUMNS)
 
 
 @contextmanager
@@ -98,18 +103,18 @@ def load(client, files):
 
 def projection(loads):
     """Lines through the measurements, carried far beyond them."""
-    blocks = [n_blocks(each.rows) for each in loads]
+    blocks = [full_blocks(each.rows) for each in loads]
     work, central, tasks = (
         np.polyfit(blocks, values, 1)[0]
         for values in zip(
             *((each.task_seconds.total(), each.central_seconds, each.tasks) for each in loads), strict=True
         )
     )
-    fixed, total = loads[-1].seconds - blocks[-1] * work / 2, n_blocks(PROJECTED_ROWS)
+    fixed, total = loads[-1].seconds - blocks[-1] * work / 2, full_blocks(PROJECTED_ROWS)
     seconds = fixed + total * (work / PROJECTED_WORKERS + central)
     return (
         f"Per block: {tasks:.1f} tasks, W = {work:.3f} s on a worker, C = {central:.4f} s in the client and scheduler. "
-        f"Fixed: F = {fixed:.1f} s.\nProjection, not a measurement: {PROJECTED_ROWS:,} rows ({total:,} blocks) on "
+        f"Fixed: F = {fixed:.1f} s.\nProjection, not a measurement: {PROJECTED_ROWS:,} rows ({total:,.0f} blocks) on "
         f"{PROJECTED_WORKERS} workers take F + blocks * (W / workers + C) = {seconds:.0f} s, if storage keeps up."
     )
 
