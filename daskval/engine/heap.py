@@ -1,7 +1,7 @@
 """Lets a task reuse the memory that it frees.
 
 Dask starts workers with MALLOC_TRIM_THRESHOLD_, under which glibc maps every array of 128 KiB or more afresh.
-Faulting those pages in took a third of a pass.
+Faulting those pages in costs about a third of a pass.
 """
 
 import ctypes
